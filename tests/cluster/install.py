@@ -14,7 +14,14 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mrsk
 HOME = CACHE / "cluster"
 HOST = "localhost"
 
-OPENED_PACKAGES = ["java.io", "java.lang", "java.lang.reflect", "java.net", "java.util", "java.util.concurrent"]
+OPENED_PACKAGES = [
+    "java.io",
+    "java.lang",
+    "java.lang.reflect",
+    "java.net",
+    "java.util",
+    "java.util.concurrent",
+]
 JVM_OPTIONS = [
     "-Djava.net.preferIPv4Stack=true",
     # Most of these JVMs live for seconds: start quickly rather than peak high.

@@ -1,0 +1,62 @@
+"""-r hadoop."""
+
+from subprocess import CalledProcessError
+from typing import Any
+
+from mrjob.hadoop import HadoopJobRunner
+from mrjob.logs.step import _log_log4j_record
+
+from ..errors import TaskError
+from ..hadoop.engine import HadoopEngine
+from ..hadoop.streaming import Client
+from ..launch import Counters, Engine, Launch
+from ..steps import PHASES
+from .runner import BalancedRunner
+
+
+class HadoopRunner(BalancedRunner, HadoopJobRunner):
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._hadoop_engine: HadoopEngine | None = None
+        self._has_uploaded = False
+
+    def _new_engine(self, launch: Launch) -> Engine:
+        manifest_script = self._manifest_setup_script_path
+        client = Client(
+            hadoop_bin=tuple(self.get_hadoop_bin()),
+            streaming_jar=self.get_hadoop_streaming_jar(),
+            temp_dir=self._hadoop_tmp_dir,
+            libjars=tuple(self._libjar_paths()),
+            extra_args=tuple(self._opts["hadoop_extra_args"] or ()),
+            partitioner=self._partitioner,
+            input_format=self._hadoop_input_format,
+            output_format=self._hadoop_output_format,
+            check_input_paths=bool(self._opts["check_input_paths"]),
+            raw_python=self._wrapped_python(manifest_script) if manifest_script else (),
+            commands={
+                (step.number, phase): self._render_substep(step.number, phase)
+                for step in launch.steps
+                for phase in PHASES
+                if step.command(phase)
+            },
+        )
+        self._hadoop_engine = HadoopEngine(launch, client)
+        return self._hadoop_engine
+
+    def _run_spark_or_jar(self, step_num: int) -> Counters:
+        is_spark = self._step_type_uses_spark(self._get_step(step_num)["type"])
+        # A jar needs only its input; mrjob's own upload is slow, so it is done for no other step.
+        if (is_spark or step_num == 0) and not self._has_uploaded:
+            self._add_job_files_for_upload()
+            self._upload_local_files()
+            self._has_uploaded = True
+        args = self._args_for_step(step_num)
+        run = self._run_spark_submit if is_spark else self._run_hadoop
+        status, interpretation = run(args, self._env_for_step(step_num), record_callback=_log_log4j_record)
+        if status:
+            raise TaskError(str(CalledProcessError(status, args)))
+        return interpretation.get("counters", {})
+
+    def _cleanup_hadoop_tmp(self) -> None:
+        if self._hadoop_engine:
+            self._hadoop_engine.remove_temp_dir()

@@ -1,0 +1,95 @@
+"""An MRJob that takes mrskew's options and runs on its runners."""
+
+import codecs
+import logging
+from typing import Any
+
+import mrjob.job
+from mrjob.job import MRJob
+
+from ..console import reporting_errors
+from ..errors import MrskewError
+from ..settings import add_options
+from ..task.failures import blamed
+
+# mrjob's remarks about its own housekeeping, which would bury the summary or the error.
+_CHATTER = (
+    "No configs",
+    "Creating temp",
+    "Removing temp",
+    "Looking for",
+    "Found ",
+    "Falling back",
+    "reading from",
+)
+_CHATTY_LOGGERS = ("mrjob.conf", "mrjob.runner", "mrjob.hadoop", "mrjob.fs.hadoop")
+
+
+class BalancedJob(MRJob):
+    """Packs whole keys evenly. It adds no public names, since an unedited job may use any for itself."""
+
+    _mrskew_command: str | None = None  # "run" or "plan", under the `mrskew` command
+    _mrskew_started: list[type] = []
+    _mrskew_is_script = False  # started by run(), as opposed to make_runner()
+
+    def load_args(self, args: list[str]) -> None:
+        add_options(self.arg_parser)
+        super().load_args(args)
+
+    def execute(self) -> None:
+        self._mrskew_is_script = True
+        super().execute()
+
+    def run_job(self) -> None:
+        options = self.options
+        self.set_up_logging(
+            quiet=options.quiet, verbose=options.verbose, stream=codecs.getwriter("utf_8")(self.stderr)
+        )
+        for name in () if options.verbose else _CHATTY_LOGGERS:
+            logging.getLogger(name).addFilter(_is_worth_saying)
+        with reporting_errors(self.stderr):
+            with blamed("setting up the job", exits=False):
+                runner = self.make_runner()
+            with runner:
+                if self._mrskew_command == "plan":
+                    self.stdout.write(runner.plan(options.output_dir).encode() + b"\n")
+                else:
+                    runner.raises_users_errors = False
+                    runner.run()
+                    if self._should_cat_output():
+                        self.stdout.writelines(runner.cat_output())
+                self.stdout.flush()
+                runner.log_summary()
+
+    def _runner_class(self) -> type:
+        name = self.options.runner or ("local" if self._mrskew_command else "inline")
+        if name == "hadoop":
+            from .hadoop import HadoopRunner
+
+            return HadoopRunner
+        if name not in ("inline", "local"):
+            raise MrskewError(f"mrskew has no {name} runner; use -r inline, -r local or -r hadoop")
+        from .local import InlineRunner, LocalRunner
+
+        return LocalRunner if name == "local" else InlineRunner
+
+    def _runner_kwargs(self) -> dict[str, Any]:
+        if self._mrskew_command:
+            self._mrskew_started.append(type(self))
+        return dict(super()._runner_kwargs(), job=self, is_script=self._mrskew_is_script)
+
+
+def adopt_stock_jobs(command: str) -> list[type]:
+    """Makes `from mrjob.job import MRJob` give BalancedJob. The list fills as jobs are started."""
+    mrjob.job.MRJob = BalancedJob
+    BalancedJob._mrskew_command = command
+    return BalancedJob._mrskew_started
+
+
+def step_arguments(step: Any) -> dict[str, Any]:
+    """The keyword arguments that made an MRStep."""
+    return {name: value for name, value in step._steps.items() if value is not None}
+
+
+def _is_worth_saying(record: logging.LogRecord) -> bool:
+    return not record.getMessage().startswith(_CHATTER)

@@ -1,0 +1,51 @@
+"""-r inline and -r local."""
+
+import os
+
+from mrjob.inline import InlineMRJobRunner
+from mrjob.local import LocalMRJobRunner
+from mrjob.step import StepFailedException
+
+from ..launch import Counters, Engine, Launch
+from ..local.engine import LocalEngine
+from ..local.workspace import Mode
+from .runner import BalancedRunner
+
+
+class _OneMachineRunner(BalancedRunner):
+    def _run_spark_or_jar(self, step_num: int) -> Counters:
+        self._copy_files_to_wd_mirror()
+        self._run_step_on_spark(self._get_step(step_num), step_num)
+        return {}
+
+
+class InlineRunner(_OneMachineRunner, InlineMRJobRunner):
+    """Runs tasks one by one in this process, where a debugger or a test can see them."""
+
+    raises_users_errors = True  # as stock mrjob's does
+
+    def _new_engine(self, launch: Launch) -> Engine:
+        return LocalEngine(launch, "inline", cores=1)
+
+    def _run(self) -> None:
+        try:
+            super()._run()
+        except StepFailedException as failure:
+            if self.raises_users_errors and failure.__cause__:
+                raise failure.__cause__ from None
+            raise
+
+    def _task_interpreter(self) -> tuple[str, ...]:
+        return ()
+
+    def _check_step(self, step: dict[str, object], step_num: int) -> None:
+        # Skips the stock inline runner's refusal of commands, which the engine can run.
+        super(InlineMRJobRunner, self)._check_step(step, step_num)
+
+
+class LocalRunner(_OneMachineRunner, LocalMRJobRunner):
+    def _new_engine(self, launch: Launch) -> Engine:
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        # A fork starts far quicker, but has already read the environment that cmdenv would set.
+        mode: Mode = "exec" if launch.has_own_python or launch.cmdenv else "fork"
+        return LocalEngine(launch, mode, cores=self._opts["num_cores"] or usable or 1)

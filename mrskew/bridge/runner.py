@@ -1,0 +1,150 @@
+"""What mrskew's runners share. mrjob keeps the options, uploads and clean-up; an engine runs the steps."""
+
+import os
+import shutil
+import stat
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from mrjob.conf import combine_jobconfs
+from mrjob.runner import MRJobRunner
+
+from .. import driver
+from ..bundle import bundle_in
+from ..errors import MrskewError
+from ..launch import Counters, Engine, Launch
+from ..log import log
+from ..settings import Settings
+from ..steps import describe_steps
+from ..summary import StepSummary, format_summary
+from ..task.spec import JobRef
+
+
+class BalancedRunner(MRJobRunner, ABC):
+    """Goes before one of mrjob's runners in a class's bases."""
+
+    raises_users_errors = False  # rather than StepFailedException
+
+    def __init__(self, job: Any, is_script: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._job_class = type(job)
+        self._is_main = is_script and type(job).__module__ == "__main__"
+        self._settings = Settings.from_options(job.options)
+        hadoop_args = self._opts.get("hadoop_extra_args") or ()
+        self._step_infos = describe_steps(job, self._own_jobconf, hadoop_args, self._settings.reducers)
+        if not self._step_infos:
+            raise MrskewError(f"{type(job).__name__} has no mapper, reducer or steps")
+        self._engine: Engine | None = None
+        self._summaries: list[StepSummary] = []
+
+    def summaries(self) -> list[StepSummary]:
+        """Each step's hot keys and real loads, after `run()`."""
+        return list(self._summaries)
+
+    def counters(self) -> list[Counters]:
+        return deepcopy(self._engine.counters) if self._engine else []
+
+    def plan(self, path: str | None) -> str:
+        """Samples only. Returns the forecast as text, and saves the plan to `path`."""
+        self._create_dir_archives()
+        launch = self._launch()
+        return driver.plan_job(self._new_engine(launch), launch, path)
+
+    def log_summary(self) -> None:
+        for summary in self._summaries:
+            log.info(format_summary(summary, f"Step {summary.step + 1} of {self._num_steps()}"))
+
+    def cat_output(self) -> Iterator[bytes]:
+        """In part order, where stock mrjob's is the directory's."""
+        if not (self._engine and self.get_output_dir()):
+            raise ValueError("Run the job before streaming output")
+        return self._engine.read_output()
+
+    @abstractmethod
+    def _new_engine(self, launch: Launch) -> Engine: ...
+
+    @abstractmethod
+    def _run_spark_or_jar(self, step_num: int) -> Counters: ...
+
+    def _run(self) -> None:
+        launch = self._launch()
+        self._output_dir = launch.output_dir
+        self._engine = self._new_engine(launch)
+        self._summaries = driver.run_job(self._engine, launch)
+
+    def _launch(self) -> Launch:
+        temp_dir = os.path.abspath(self._get_local_tmp_dir())
+        os.chmod(temp_dir, stat.S_IRWXU)
+        python = self._task_interpreter()  # this may add a setup script to the files below
+        script = self._working_dir_mgr.name("file", self._script_path) if self._script_path else ""
+        class_name = None if self._is_main else self._job_class.__qualname__
+        job = JobRef(script, os.path.splitext(script)[0], class_name, tuple(self._mr_job_extra_args()))
+        # Under the name __main__, the script would launch the job again.
+        module = job.module if self._job_class.__module__ == "__main__" else self._job_class.__module__
+        return Launch(
+            name=self._job_key,
+            job_class=self._job_class,
+            job=job,
+            job_in_place=replace(job, script=script and os.path.abspath(self._script_path), module=module),
+            steps=self._step_infos,
+            settings=self._settings,
+            sort_values=bool(self._sort_values),
+            inputs=tuple(self._spooled(path, number) for number, path in enumerate(self._get_input_paths())),
+            output_dir=self._output_dir or os.path.join(temp_dir, "output"),
+            step_output_dirs=tuple(map(self._intermediate_output_dir, range(self._num_steps() - 1))),
+            temp_dir=temp_dir,
+            files=self._working_dir_mgr.name_to_path("file"),
+            archives=self._working_dir_mgr.name_to_path("archive"),
+            cmdenv=self._cmdenv(),
+            python=python,
+            has_own_python=any(map(self._opts.get, ("python_bin", "task_python_bin", "py_files", "setup"))),
+            run_stock_step=self._run_stock_step,
+        )
+
+    def _task_interpreter(self) -> tuple[str, ...]:
+        self._create_setup_wrapper_scripts()
+        return self._wrapped_python(self._setup_wrapper_script_path)
+
+    def _wrapped_python(self, script: str | None) -> tuple[str, ...]:
+        wrapper = [*self._sh_bin(), self._working_dir_mgr.name("file", script)] if script else []
+        return (*wrapper, *self._task_python_bin())
+
+    def _own_jobconf(self, step_num: int) -> dict[str, str]:
+        return combine_jobconfs(self._opts["jobconf"], self._get_step(step_num).get("jobconf"))
+
+    def _spooled(self, path: str, number: int) -> str:
+        """A pipe, such as the shell's <(...), can be read only once; so it is copied to a file."""
+        if not os.path.exists(path) or os.path.isfile(path) or os.path.isdir(path):
+            return path
+        copy = os.path.join(self._get_local_tmp_dir(), f"pipe-{number}-{os.path.basename(path)}")
+        with open(path, "rb") as pipe, open(copy, "wb") as file:
+            shutil.copyfileobj(pipe, file)
+        return copy
+
+    def _run_stock_step(self, step_num: int, output_dir: str) -> Counters:
+        published, self._output_dir = self._output_dir, output_dir
+        try:
+            return self._run_spark_or_jar(step_num)
+        finally:
+            self._output_dir = published
+
+    @classmethod
+    def _default_opts(cls) -> dict[str, Any]:
+        # The error message has what the logs would tell, and temporary files hold users' data.
+        return dict(super()._default_opts(), cleanup_on_failure=["TMP"])
+
+    def _bootstrap_mrjob(self) -> bool:
+        """Streaming tasks start from the bundle, so only Spark needs it on the path."""
+        return bool(self._has_spark_steps() and super()._bootstrap_mrjob())
+
+    def _create_mrjob_zip(self) -> str:
+        return bundle_in(self._get_local_tmp_dir())
+
+    def _check_input_paths(self) -> None:
+        """The engine checks them as it lists them."""
+
+    def _create_input_manifest_if_needed(self) -> None:
+        """The engine hands files to mapper_raw."""

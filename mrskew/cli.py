@@ -1,0 +1,95 @@
+"""The `mrskew` command."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any, NoReturn
+
+from mrjob.job import MRJob
+
+from .bridge.job import adopt_stock_jobs
+from .console import reporting_errors
+from .errors import MrskewError
+from .task.failures import explain
+from .task.loader import run_script
+
+USAGE = """\
+usage: mrskew run JOB [OPTIONS] INPUT...
+       mrskew plan JOB INPUT... --reducers N [-o PLAN]
+
+  run    run a job with evenly loaded reducers
+  plan   sample only: show hot keys and predicted loads, and save the partition map
+
+JOB is a SkewJob file, an unedited MRJob file, or a bundled job: {bundled}.
+OPTIONS are mrjob's (-r inline|local|hadoop, -o DIR, ...), the job's own, and mrskew's.
+`mrskew run JOB --help` lists them.
+"""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    usage = USAGE.format(bundled=", ".join(_bundled_jobs()))
+    if arguments[:1] == ["--version"]:
+        from importlib.metadata import version
+
+        print("mrskew", version("mrskew"))
+    elif {"-h", "--help"} & set(arguments[:2]):
+        print(usage, end="")
+    elif not arguments or arguments[0] not in ("run", "plan"):
+        _refuse(usage, f"unknown command {arguments[0]!r}" if arguments else "name a command")
+    elif len(arguments) < 2 or arguments[1].startswith("-"):
+        _refuse(usage, f"name the job straight after `{arguments[0]}`")
+    else:
+        with reporting_errors():
+            _start(arguments[0], _job_file(arguments[1]), arguments[2:])
+
+
+def _start(command: str, path: str, arguments: list[str]) -> None:
+    """Runs the file as Python would, with MRJob standing for a class that balances."""
+    started = adopt_stock_jobs(command)
+    sys.argv = [path, *arguments]
+    try:
+        module = run_script(path, "__main__")
+    except Exception as error:
+        if started or isinstance(error, MrskewError):
+            raise
+        raise MrskewError(explain(error, f"loading {path}")) from None
+    if not started:
+        _only_job_class(vars(module), path)().run_job()
+
+
+def _only_job_class(names: dict[str, Any], path: str) -> type:
+    """For a file that defines a job but does not start it."""
+    classes = [
+        c
+        for c in names.values()
+        if isinstance(c, type) and issubclass(c, MRJob) and c.__module__ == "__main__"
+    ]
+    leaves = {c for c in classes if not any(other is not c and issubclass(other, c) for other in classes)}
+    if not leaves:
+        raise MrskewError(f"{path} defines no MRJob or SkewJob")
+    if len(leaves) > 1:
+        listed = ", ".join(sorted(c.__name__ for c in leaves))
+        raise MrskewError(f"{path} defines several jobs ({listed}); end it with a call to one's .run()")
+    return leaves.pop()
+
+
+def _bundled_jobs() -> dict[str, Path]:
+    package = Path(__file__).parent
+    # In a checkout they lie beside the package; the wheel has them inside it.
+    folder = package / "jobs" if (package / "jobs").is_dir() else package.parent / "jobs"
+    return {path.stem.replace("_", "-"): path for path in sorted(folder.glob("[a-z]*.py"))}
+
+
+def _job_file(name: str) -> str:
+    bundled = _bundled_jobs()
+    if name in bundled:
+        return str(bundled[name])
+    if not os.path.isfile(name):
+        raise MrskewError(f"{name} is neither a job file nor a bundled job ({', '.join(bundled)})")
+    return name
+
+
+def _refuse(usage: str, reason: str) -> NoReturn:
+    print(f"{usage}\nmrskew: {reason}", file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,72 @@
+"""Runs a job's steps in order on an engine, or only plans the first."""
+
+from typing import TYPE_CHECKING
+
+from mrjob.step import StepFailedException
+
+from . import balancing
+from .errors import MrskewError, TaskError
+from .launch import Engine, Launch
+from .log import log
+from .steps import StepInfo
+from .summary import StepSummary, format_forecast, summarise
+
+if TYPE_CHECKING:
+    from .plan_file import SavedPlan
+
+
+def run_job(engine: Engine, launch: Launch) -> list[StepSummary]:
+    saved = None
+    if launch.settings.plan:
+        from . import plan_file  # slow to import, and seldom needed
+
+        saved = plan_file.load(launch.settings.plan)
+    summaries = []
+    with engine.publishing():
+        for step in launch.steps:
+            engine.counters.append({})
+            try:
+                summaries.append(_run_step(engine, launch, step, saved if step.number == 0 else None))
+            except TaskError as error:
+                failure = StepFailedException(str(error), step.number, len(launch.steps))
+                raise failure from error.__cause__
+    return summaries
+
+
+def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
+    """Returns the forecast, as text. Later steps are planned when their input exists."""
+    from . import plan_file
+
+    step = launch.steps[0]
+    if not step.reduces or step.obstacle or step.reads_whole_files:
+        reason = step.obstacle or ("a mapper_raw cannot be sampled" if step.reduces else "it has no reducer")
+        raise MrskewError(f"cannot plan the job's first step: {reason}")
+    if not step.reducers:
+        raise MrskewError("say how many reducers to plan for, with --reducers N")
+    if launch.settings.strategy == "hash" or launch.settings.plan:
+        raise MrskewError("--strategy hash and --plan skip planning, so they do not go with `mrskew plan`")
+    files = engine.input_files(step)
+    sample = balancing.take_sample(engine, step, files, launch.settings, step.reducers)
+    if sample.failure:
+        raise MrskewError(sample.failure)
+    forecast = balancing.forecast(engine, step, files, step.reducers, sample)
+    if path:
+        plan_file.save(path, forecast.packing.partition_map, forecast.estimate)
+        log.info("Saved the plan to %s", path)
+    return format_forecast(step, forecast)
+
+
+def _run_step(engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None") -> StepSummary:
+    files = engine.input_files(step) if step.is_streaming else []
+    is_balanced = step.reduces and not step.obstacle
+    choice = balancing.choose(engine, step, files, launch.settings, saved) if is_balanced else None
+    log.info("Running step %d of %d...", step.number + 1, len(launch.steps))
+    if not choice:
+        engine.run_plain(step, files)
+        basis = (
+            f"ran as under stock mrjob, because {step.obstacle}"
+            if step.obstacle
+            else "no reducers to balance"
+        )
+        return StepSummary(step.number, basis)
+    return summarise(step, choice, engine.run_balanced(step, files, choice.partition_map))

@@ -1,0 +1,38 @@
+"""One run's hold on a cluster: its files, and the jobs that it starts."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..errors import MrskewError, TaskError
+from ..files import InputFile
+from ..launch import Counters, Launch, add_counters
+from ..local.workspace import Workspace
+from .diagnosis import diagnose
+from .jobs import JobBuilder
+from .shell import HadoopShell
+from .streaming import Client, StreamingJob, submit
+
+
+@dataclass(frozen=True)
+class Cluster:
+    launch: Launch
+    client: Client
+    fs: HadoopShell
+    jobs: JobBuilder
+    workspace: Workspace  # for the tasks that run on the launcher
+
+    def run(self, job: StreamingJob, files: list[InputFile], counters: Counters) -> None:
+        if not self.client.streaming_jar:
+            raise MrskewError(
+                "cannot find Hadoop's streaming jar; set HADOOP_HOME, or pass --hadoop-streaming-jar"
+            )
+        result = submit(self.client, job)
+        add_counters(counters, result.counters)
+        if not result.succeeded:
+            raise TaskError(diagnose(result, self.fetch(job.errors_dir, "attempt_"), files, self.fs))
+
+    def fetch(self, uri: str, prefix: str) -> Path:
+        """Copies the files in `uri` whose names start with `prefix` to a new local directory."""
+        directory = Path(self.workspace.new_directory("fetched"))
+        self.fs.download(uri, prefix, directory)
+        return directory

@@ -1,0 +1,149 @@
+"""Runs a job's steps on Hadoop Streaming."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from math import ceil
+from pathlib import Path
+
+from ..errors import PathError
+from ..files import InputFile
+from ..launch import Counters, Launch
+from ..local.workspace import Workspace
+from ..log import log
+from ..planning.partition_map import PartitionMap
+from ..records import decompressed
+from ..steps import StepInfo
+from ..summary import format_counters
+from ..task.loads import ReducerReport, read_reports
+from ..task.sample import Sample
+from ..task.spec import REPORT_PREFIX, SampleTask
+from .capacity import reducer_slots
+from .cluster import Cluster
+from .inputs import Inputs, as_input, find_inputs, upload
+from .jobs import JobBuilder
+from .merging import merge
+from .node import SIDE_DIR
+from .sampling import sample
+from .shell import literal
+from .site import read_site
+from .streaming import Client
+from .webhdfs import WebHdfs, connect
+
+BLOCK_BYTES = 128 << 20
+BYTES_PER_REDUCER = 64 << 20
+
+_HADOOPS_COUNTERS = re.compile(
+    r"File (System|Input Format|Output Format) Counters|Job Counters|Map-Reduce Framework|Shuffle Errors"
+)
+
+
+class HadoopEngine:
+    def __init__(self, launch: Launch, client: Client) -> None:
+        self.counters: list[Counters] = []
+        self._launch, self._client = launch, client
+        self._site = read_site(client.hadoop_bin)
+        self._fs = connect(client.hadoop_bin, self._site, client.temp_dir)
+        self._jobs = JobBuilder(launch, client, self._fs.address if isinstance(self._fs, WebHdfs) else None)
+        self._cluster = Cluster(launch, client, self._fs, self._jobs, Workspace(launch, "fork", cores=1))
+        self._output_dirs = [uri.rstrip("/") for uri in (*launch.step_output_dirs, launch.output_dir)]
+
+    @contextmanager
+    def publishing(self) -> Iterator[None]:
+        output = self._output_dirs[-1]
+        for directory in self._output_dirs:
+            self._refuse_existing(directory)
+        self.input_files(self._launch.steps[0])
+        parent, name = output.rsplit("/", 1)
+        staging = f"{parent}/.mrskew-{self._launch.name}"
+        self._output_dirs[-1] = f"{staging}/{name}"
+        try:
+            yield
+            self._refuse_existing(output)
+            # Moved into its parent, not to its name: then a directory that has just appeared is an error.
+            if self._launch.steps[-1].is_streaming or self._fs.exists(self._output_dirs[-1]):
+                self._fs.move(self._output_dirs[-1], parent + "/")
+        finally:
+            self._output_dirs[-1] = output
+            self._discard(staging)
+
+    def input_files(self, step: StepInfo) -> list[InputFile]:
+        if step.number == 0:
+            return self._inputs.files
+        return self._fs.files(literal(self._output_dirs[step.number - 1])) or []
+
+    def default_reducers(self, input_bytes: int) -> int:
+        wanted = ceil(input_bytes / BYTES_PER_REDUCER)
+        return min(wanted, reducer_slots(self._site)) if wanted > 1 else 1
+
+    def map_tasks(self, step: StepInfo, files: list[InputFile]) -> int:
+        return max(2, sum(ceil(file.size / BLOCK_BYTES) for file in files))
+
+    def sample(self, step: StepInfo, task: SampleTask, may_start_job: bool) -> Sample:
+        return sample(self._cluster, step, task, (lambda: self._input_paths(step)) if may_start_job else None)
+
+    def run_plain(self, step: StepInfo, files: list[InputFile]) -> None:
+        output = self._output_dirs[step.number]
+        if step.is_streaming:
+            self._cluster.run(
+                self._jobs.plain(step, self._input_paths(step), output), files, self.counters[-1]
+            )
+        else:
+            self.counters[-1] = self._launch.run_stock_step(step.number, output)
+        self._log_counters()
+
+    def run_balanced(
+        self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap
+    ) -> list[ReducerReport]:
+        output = self._output_dirs[step.number]
+        self._cluster.run(
+            self._jobs.balanced(step, partition_map, self._input_paths(step), output),
+            files,
+            self.counters[-1],
+        )
+        if step.merges and partition_map.splits:
+            merge(self._cluster, step, partition_map, output, self.counters[-1])
+        reports = read_reports(str(self._cluster.fetch(f"{output}/{SIDE_DIR}", REPORT_PREFIX)))
+        self._fs.delete(f"{output}/{SIDE_DIR}")
+        self._log_counters()
+        return reports
+
+    def read_output(self) -> Iterator[bytes]:
+        for file in self._fs.files(literal(self._output_dirs[-1])) or ():
+            with self._fs.open(file.path) as part:
+                yield from decompressed(part, file.path)
+            yield b""
+
+    def remove_temp_dir(self) -> None:
+        self._discard(self._client.temp_dir)
+
+    @cached_property
+    def _inputs(self) -> Inputs:
+        return find_inputs(self._launch.inputs, self._fs, self._client.check_input_paths)
+
+    @cached_property
+    def _first_input_paths(self) -> list[str]:
+        folder, uri = Path(self._launch.temp_dir, "input"), f"{self._client.temp_dir}/input"
+        return upload(
+            self._inputs, self._fs, folder, uri, as_manifest=self._launch.steps[0].reads_whole_files
+        )
+
+    def _input_paths(self, step: StepInfo) -> list[str]:
+        return [as_input(self._output_dirs[step.number - 1])] if step.number else self._first_input_paths
+
+    def _log_counters(self) -> None:
+        if own := {
+            group: values for group, values in self.counters[-1].items() if not _HADOOPS_COUNTERS.match(group)
+        }:
+            log.info(format_counters(own))
+
+    def _refuse_existing(self, uri: str) -> None:
+        if self._fs.exists(uri):
+            raise PathError(f"output directory {uri} already exists")
+
+    def _discard(self, uri: str) -> None:
+        try:
+            self._fs.delete(uri)
+        except PathError as error:  # it must not hide the error that led here
+            log.warning("Could not remove %s", error)

@@ -1,0 +1,137 @@
+"""Turns a step, its sample or its merge into a Streaming job."""
+
+import itertools
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..bundle import BUNDLE_NAME, bundle_in, write_order
+from ..errors import PathError
+from ..files import local_path
+from ..launch import Launch
+from ..planning.partition_map import PartitionMap
+from ..steps import PHASES, REDUCER_COUNT_NAMES, StepInfo
+from ..task.spec import MapTask, MergeTask, Phase, PlainTask, ReduceTask, SampleTask, Task
+from ..task.wire import LABEL_WIDTH
+from .node import NodeOrder, WebHdfsAddress, work_on_node
+from .streaming import KEY_FIELD_PARTITIONER, Client, StreamingJob, command_line
+
+_MANIFEST_FORMAT = "org.apache.hadoop.mapred.lib.NLineInputFormat"
+_PARTITION_BY = "mapreduce.partition.keypartitioner.options"
+# Settings with which a job changes how its output is written.
+_OUTPUT_SETTINGS = ("stream.reduce.output", "stream.map.output", "stream.num.reduce", "textoutputformat")
+
+
+class JobBuilder:
+    def __init__(self, launch: Launch, client: Client, webhdfs: WebHdfsAddress | None) -> None:
+        self._launch, self._client, self._webhdfs = launch, client, webhdfs
+        self._numbers = itertools.count()
+
+    def balanced(
+        self, step: StepInfo, partition_map: PartitionMap, inputs: Sequence[str], output: str
+    ) -> StreamingJob:
+        reducers = partition_map.reducers
+        work: dict[Phase, Task | str] = {
+            "mapper": MapTask(step.number, partition_map),
+            "reducer": ReduceTask(step.number, reducers, frozenset(partition_map.splits)),
+        }
+        job = self._job(step, work, inputs, output, reducers, partition_by=f"-k1.1,1.{LABEL_WIDTH}")
+        # A retried map must deal out a split key's records as before, even if it loops over a set.
+        return replace(job, cmdenv={"PYTHONHASHSEED": "0"} | job.cmdenv) if partition_map.splits else job
+
+    def plain(self, step: StepInfo, inputs: Sequence[str], output: str) -> StreamingJob:
+        work: dict[Phase, Task | str] = {"mapper": "cat"}
+        for phase in PHASES:
+            if phase in step.description:
+                work[phase] = self._client.commands.get((step.number, phase)) or PlainTask(step.number, phase)
+        return self._job(step, work, inputs, output, step.reducers if step.reduces else 0)
+
+    def merge(self, step: StepInfo, reducers: int, partials: str, output: str) -> StreamingJob:
+        work: dict[Phase, Task | str] = {"mapper": "cat", "reducer": MergeTask(step.number)}
+        job = self._job(step, work, [partials], output, reducers, partition_by="-k1,1")
+        return replace(job, flags=job.flags | {"-inputformat": None})
+
+    def sample(self, step: StepInfo, task: SampleTask, inputs: Sequence[str], output: str) -> StreamingJob:
+        job = self._job(step, {"mapper": task}, inputs, output, reducers=0)
+        as_text = {"stream.map.output": "keyonlytext", "mapreduce.output.fileoutputformat.compress": "false"}
+        return replace(job, settings=job.settings | as_text, flags=job.flags | {"-outputformat": None})
+
+    def writes_plain_text(self, step: StepInfo) -> bool:
+        """Whether the job leaves it to the output protocol alone what the step's lines look like."""
+        words = [*step.jobconf, *self._client.extra_args]
+        is_changed = any(
+            name in word for word in words for name in (*_OUTPUT_SETTINGS, "-outputformat", "-io")
+        )
+        return not (is_changed or self._output_format(step))
+
+    def _job(
+        self,
+        step: StepInfo,
+        work: Mapping[Phase, Task | str],
+        inputs: Sequence[str],
+        output: str,
+        reducers: int | None,
+        partition_by: str | None = None,
+    ) -> StreamingJob:
+        launch, client = self._launch, self._client
+        number = next(self._numbers)
+        errors_dir = f"{client.temp_dir}/errors-{number}"
+        folder = Path(launch.temp_dir, f"job-{number}")
+        folder.mkdir()
+        files = launch.files | {BUNDLE_NAME: bundle_in(launch.temp_dir)}
+        commands: dict[str, str] = {}
+        for phase, task in work.items():
+            if isinstance(task, str):
+                commands[phase] = task
+                continue
+            order = f"mrskew-{phase}.order"
+            files[order] = str(folder / order)
+            write_order(files[order], work_on_node, NodeOrder(task, launch.job, errors_dir, self._webhdfs))
+            python = client.raw_python if step.reads_whole_files and phase == "mapper" else launch.python
+            commands[phase] = command_line([*python, BUNDLE_NAME, order])
+
+        settings = {
+            "mapreduce.job.name": f"{launch.name} step {step.number + 1}",
+            "mapreduce.input.fileinputformat.input.dir.recursive": "true",
+        }
+        if launch.sort_values:
+            settings |= {"stream.num.map.output.key.fields": "2", _PARTITION_BY: "-k1,1"}
+        # Streaming would add a tab to each line that has none. A combiner's output is read the same way.
+        if self.writes_plain_text(step) and not (reducers != 0 and "combiner" in work):
+            settings["stream.map.output" if reducers == 0 else "stream.reduce.output"] = "keyonlytext"
+        settings |= {name: value for name, value in step.jobconf.items() if name not in REDUCER_COUNT_NAMES}
+        if reducers is not None:
+            settings[REDUCER_COUNT_NAMES[0]] = str(reducers)
+        if partition_by:
+            settings[_PARTITION_BY] = partition_by
+
+        input_format = _MANIFEST_FORMAT if step.reads_whole_files else client.input_format
+        flags = {
+            "-partitioner": client.partitioner
+            or (KEY_FIELD_PARTITIONER if _PARTITION_BY in settings else None),
+            "-inputformat": input_format if step.number == 0 else None,
+            "-outputformat": self._output_format(step),
+        }
+        shipped = _as_uris(files, folder / "files"), _as_uris(launch.archives, folder / "archives")
+        return StreamingJob(inputs, output, commands, settings, *shipped, launch.cmdenv, flags, errors_dir)
+
+    def _output_format(self, step: StepInfo) -> str | None:
+        return self._client.output_format if step is self._launch.steps[-1] else None
+
+
+def _as_uris(paths: dict[str, str], folder: Path) -> dict[str, str]:
+    """Links local files under plain, distinct names, since Hadoop stages them all in one directory."""
+    folder.mkdir()
+    uris = {}
+    for number, (name, path) in enumerate(paths.items()):
+        local = local_path(path)
+        if local and not os.path.isfile(local):
+            raise PathError(f"the job needs the file {local}, which does not exist")
+        if local:
+            link = folder / f"{number}-{re.sub(r'[^A-Za-z0-9.]', '-', os.path.basename(local))}"
+            link.symlink_to(os.path.abspath(local))
+            path = link.as_uri()
+        uris[name] = path
+    return uris

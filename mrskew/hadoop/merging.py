@@ -1,0 +1,82 @@
+"""Merges split keys' partial results into a step's output: on the launcher when small, else with a job."""
+
+import posixpath
+import re
+from math import ceil
+from pathlib import Path
+
+from ..errors import TaskError
+from ..files import InputFile
+from ..launch import Counters, add_counters
+from ..log import log
+from ..planning.partition_map import PartitionMap
+from ..steps import StepInfo
+from ..task.spec import PARTIALS_PREFIX, REPORT_PREFIX, part_name
+from .cluster import Cluster
+from .inputs import as_input
+from .node import SIDE_DIR
+from .shell import literal
+
+LARGEST_LAUNCHER_MERGE = 64 << 20
+
+
+def merge(
+    cluster: Cluster, step: StepInfo, partition_map: PartitionMap, output: str, counters: Counters
+) -> None:
+    """The merged results become further parts, numbered after the reducers'."""
+    side_files = cluster.fs.files(literal(f"{output}/{SIDE_DIR}")) or []
+    _check_complete(side_files, partition_map)
+    size = sum(file.size for file in side_files if _name(file).startswith(PARTIALS_PREFIX))
+    if not size:
+        return
+    if size <= LARGEST_LAUNCHER_MERGE and _launcher_can_merge(cluster, step, output):
+        try:
+            return _merge_here(cluster, step, partition_map.reducers, output, counters)
+        except TaskError as error:
+            log.debug("The merge failed on this machine: %s", error)
+    log.info("Merging split keys with a job on the cluster...")
+    merged = f"{output}/{SIDE_DIR}/merged"
+    reducers = min(len(partition_map.splits), ceil(size / LARGEST_LAUNCHER_MERGE))
+    partials = as_input(f"{output}/{SIDE_DIR}") + f"/{PARTIALS_PREFIX}*"
+    cluster.run(cluster.jobs.merge(step, reducers, partials, merged), [], counters)
+    for part in cluster.fs.files(literal(merged)) or ():
+        # An output format may have chosen the name, and even a subdirectory.
+        name = part.path.removeprefix(merged + "/")
+        renamed, count = re.subn(
+            r"\d{5}", lambda found: f"{int(found[0]) + partition_map.reducers:05d}", _name(part)
+        )
+        folder = posixpath.join(output, posixpath.dirname(name)).rstrip("/")
+        if folder != output:
+            cluster.fs.make_directory(folder)
+        cluster.fs.move(part.path, f"{folder}/{renamed if count else renamed + '-merged'}")
+
+
+def _check_complete(side_files: list[InputFile], partition_map: PartitionMap) -> None:
+    """A reducer hands over its report last, so the report vouches for its partial results."""
+    names = set(map(_name, side_files))
+    for reducer in sorted(set().union(*(split.reducers for split in partition_map.splits.values()))):
+        if f"{REPORT_PREFIX}{reducer:05d}" not in names:
+            raise TaskError(
+                f"reducer {reducer}'s share of a split key did not arrive. The job's output committer "
+                "may drop side files; use another, or pass --strategy hash"
+            )
+
+
+def _launcher_can_merge(cluster: Cluster, step: StepInfo, output: str) -> bool:
+    """Only if it would compute and write just what a task would."""
+    if cluster.launch.has_own_python or not cluster.jobs.writes_plain_text(step):
+        return False
+    return not any("." in _name(part) for part in cluster.fs.files(literal(output)) or ())  # not compressed
+
+
+def _merge_here(cluster: Cluster, step: StepInfo, number: int, output: str, counters: Counters) -> None:
+    partials = sorted(cluster.fetch(f"{output}/{SIDE_DIR}", PARTIALS_PREFIX).glob(PARTIALS_PREFIX + "*"))
+    part = Path(cluster.workspace.new_directory("merged"), part_name(number))
+    own_counters: Counters = {}
+    cluster.workspace.merge(step, partials, str(part), own_counters)
+    cluster.fs.upload(part, f"{output}/{part.name}")
+    add_counters(counters, own_counters)
+
+
+def _name(file: InputFile) -> str:
+    return posixpath.basename(file.path)

@@ -1,0 +1,143 @@
+"""The task process on a cluster node.
+
+Streaming gives a task one output. Reducers' reports, split keys' partial results and error messages
+therefore go to side files. Those of a reducer are put in its attempt's directory, so that Hadoop commits
+them together with its output, and from one attempt only.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, urlencode, urlsplit
+
+from ..errors import MrskewError, TaskError
+from ..task.loader import load_job_class
+from ..task.perform import perform, tune_process
+from ..task.spec import REPORT_PREFIX, JobRef, Task
+
+SIDE_DIR = "_mrskew"
+_TIMEOUT = 120
+
+
+@dataclass(frozen=True)
+class WebHdfsAddress:
+    url: str
+    user: str
+    filesystems: tuple[str, ...]  # the URI authorities that mean this HDFS
+
+    def serves(self, uri: str) -> bool:
+        scheme, _, rest = uri.partition("://")
+        return scheme == "hdfs" and rest.partition("/")[0] in self.filesystems
+
+
+@dataclass(frozen=True)
+class NodeOrder:
+    task: Task
+    job: JobRef
+    errors_dir: str
+    webhdfs: WebHdfsAddress | None
+
+
+def path_of(uri: str) -> str:
+    return "/" + uri.partition("://")[2].partition("/")[2]
+
+
+def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
+    """`arguments` are a mapper_raw's path and URI."""
+    # Only the task's own writes may reach Hadoop: print() and child processes go to the log.
+    stdout = open(os.dup(1), "wb", buffering=1 << 16)  # noqa: SIM115
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    side_dir = tempfile.mkdtemp(dir=os.getcwd())
+    try:
+        job_class = load_job_class(order.job, order.task)
+        tune_process()
+        number = int(_setting("mapreduce.task.partition"))
+        job_args = [*order.job.args, *arguments]
+        perform(
+            order.task,
+            job_class,
+            job_args,
+            number,
+            sys.stdin.buffer,
+            stdout,
+            lambda _, lines: stdout.write(lines),
+            side_dir,
+        )
+        stdout.flush()
+        for file in sorted(Path(side_dir).iterdir()):
+            _hand_over(file, order)
+    except MrskewError as error:
+        print(error, file=sys.stderr)
+        note = Path(side_dir, _setting("mapreduce.task.attempt.id"))
+        note.write_text(str(error), encoding="utf-8", errors="backslashreplace")
+        _upload(note, f"{order.errors_dir}/{note.name}", order.webhdfs)
+        sys.exit(1)
+
+
+def _hand_over(file: Path, order: NodeOrder) -> None:
+    try:
+        _upload(file, f"{_setting('mapreduce.task.output.dir')}/{SIDE_DIR}/{file.name}", order.webhdfs)
+    except TaskError as error:
+        if not file.name.startswith(REPORT_PREFIX):
+            raise
+        print(error, file=sys.stderr)  # the job's result does not depend on a report
+
+
+def _setting(name: str) -> str:
+    return os.environ[name.replace(".", "_")]
+
+
+def _upload(file: Path, uri: str, webhdfs: WebHdfsAddress | None) -> None:
+    if webhdfs and webhdfs.serves(uri):
+        try:
+            return _upload_over_http(file, uri, webhdfs)
+        except OSError as error:
+            print(f"WebHDFS failed ({error}); using Hadoop's own client", file=sys.stderr)
+    # Every container has Java, Hadoop's classes on its CLASSPATH, and the job's credentials.
+    java = (
+        os.path.join(os.environ["JAVA_HOME"], "bin", "java")
+        if "JAVA_HOME" in os.environ
+        else shutil.which("java")
+    )
+    command = [java or "java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+    command += ["org.apache.hadoop.fs.FsShell", "-put", "-f", "-", uri]
+    try:
+        with open(file, "rb") as content:
+            subprocess.run(
+                command, stdin=content, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True
+            )
+    except (OSError, subprocess.CalledProcessError) as error:
+        detail = (
+            error.output.decode(errors="replace")
+            if isinstance(error, subprocess.CalledProcessError)
+            else error
+        )
+        raise TaskError(f"a task could not write {uri}: {detail}") from None
+
+
+def _upload_over_http(file: Path, uri: str, webhdfs: WebHdfsAddress) -> None:
+    from http.client import HTTPConnection, HTTPException
+
+    def put(url: str, expected: int, body: object = None, size: int = 0) -> str:
+        address = urlsplit(url)
+        connection = HTTPConnection(address.netloc, timeout=_TIMEOUT)
+        try:
+            connection.request("PUT", f"{address.path}?{address.query}", body, {"Content-Length": str(size)})  # type: ignore[arg-type]
+            reply = connection.getresponse()
+        except HTTPException as error:
+            raise OSError(repr(error)) from None
+        finally:
+            connection.close()
+        if reply.status != expected:
+            raise OSError(f"HTTP status {reply.status}")
+        return reply.getheader("Location", "")
+
+    query = urlencode({"op": "CREATE", "overwrite": "true", "user.name": webhdfs.user})
+    datanode = put(f"{webhdfs.url}/webhdfs/v1{quote(path_of(uri))}?{query}", 307)
+    with open(file, "rb") as content:
+        put(datanode, 201, content, file.stat().st_size)

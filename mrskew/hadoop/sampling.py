@@ -1,0 +1,98 @@
+"""Samples a step's input from the launcher if it can, and with a job on the cluster if not."""
+
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from typing import BinaryIO
+
+from ..errors import TaskError
+from ..files import LocalReader, Reader
+from ..log import log
+from ..planning import sample_size
+from ..planning.partition_map import slot_count
+from ..planning.tally import Tally
+from ..records import HADOOP_ONLY_SUFFIXES, is_compressed
+from ..steps import StepInfo
+from ..task.sample import Sample
+from ..task.spec import SampleTask
+from .cluster import Cluster
+from .webhdfs import WebHdfs
+
+# Compressed files are sampled from end to end; more than this is not pulled through the launcher.
+LARGEST_STREAMED_SAMPLE = 256 << 20
+
+
+@dataclass(frozen=True)
+class _LocalAndHdfs:
+    hdfs: WebHdfs
+    max_probes: int = WebHdfs.max_probes
+
+    def open(self, path: str) -> AbstractContextManager[BinaryIO]:
+        return (self.hdfs if "://" in path else LocalReader()).open(path)
+
+    def read(self, path: str, offset: int, length: int) -> bytes:
+        return (self.hdfs if "://" in path else LocalReader()).read(path, offset, length)
+
+
+def sample(
+    cluster: Cluster, step: StepInfo, task: SampleTask, inputs: Callable[[], list[str]] | None
+) -> Sample:
+    """`inputs` gives the paths for a sampling job; without it, none is started."""
+    reader = _reader(cluster, step, task)
+    here = cluster.workspace.sample(step, replace(task, source=reader)) if reader else None
+    if here and not here.failure:
+        return here
+    reason = here.failure.splitlines()[0] if here and here.failure else "the input cannot be sampled"
+    if not inputs:
+        return Sample.failed(reason)
+    log.info("Sampling with a job on the cluster, since on this machine %s", reason)
+    return _sample_with_job(cluster, step, task, inputs())
+
+
+def _reader(cluster: Cluster, step: StepInfo, task: SampleTask) -> Reader | None:
+    has_own_format = cluster.client.input_format or {"-inputformat", "-inputreader"} & set(
+        cluster.client.extra_args
+    )
+    if (step.number == 0 and has_own_format) or any(
+        file.path.endswith(HADOOP_ONLY_SUFFIXES) for file in task.files
+    ):
+        return None
+    remote = [file for file in task.files if "://" in file.path]
+    if not remote:
+        return LocalReader()
+    if sum(file.size for file in remote if is_compressed(file.path)) > LARGEST_STREAMED_SAMPLE:
+        return None
+    fs = cluster.fs
+    return (
+        _LocalAndHdfs(fs)
+        if isinstance(fs, WebHdfs) and all(fs.address.serves(f.path) for f in remote)
+        else None
+    )
+
+
+def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs: list[str]) -> Sample:
+    """Its maps read the whole input, but run the mapper over the probes alone. Its counters are dropped."""
+    size = sum(file.text_size for file in task.files)
+    if task.rate:
+        probing = sample_size.at_rate(task.rate, size, LocalReader.max_probes)
+    else:
+        # An input format need not read files, and then the size is unknown.
+        probing = sample_size.in_one_pass(size or 1 << 30, task.reducers)
+    output = f"{cluster.client.temp_dir}/sample-{step.number}"
+    try:
+        cluster.run(
+            cluster.jobs.sample(step, replace(task, files=(), source=probing), inputs, output), [], {}
+        )
+    except TaskError as error:
+        return Sample.failed(str(error))
+
+    tally, objection = Tally(slot_count(task.reducers)), None
+    for part in sorted(cluster.fetch(output, "part-").glob("part-*")):
+        for line in part.read_bytes().splitlines():
+            one = Sample.from_json(json.loads(line))
+            if one.failure:
+                return one
+            tally.absorb(one.tally)
+            objection = objection or one.objection
+    return Sample(tally, objection=objection)

@@ -1,0 +1,68 @@
+"""Reads the cluster's addresses from Hadoop's configuration files."""
+
+import os
+import re
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+from xml.etree import ElementTree
+
+Site = dict[str, str]
+
+
+def read_site(hadoop_bin: Sequence[str]) -> Site:
+    """The settings that the `hadoop` command will use. Empty if they cannot be known."""
+    if len(hadoop_bin) > 1:  # such as `hadoop --config DIR` or `ssh gateway hadoop`
+        return {}
+    home = Path(shutil.which(hadoop_bin[0]) or hadoop_bin[0]).resolve().parent.parent
+    directory = Path(os.environ.get("HADOOP_CONF_DIR") or home / "etc/hadoop")
+    site: Site = {}
+    for name in ("core", "hdfs", "yarn", "mapred"):
+        try:
+            properties = ElementTree.parse(directory / f"{name}-site.xml").iter("property")
+        except (OSError, ElementTree.ParseError):
+            continue
+        site |= {
+            entry.findtext("name", "").strip(): entry.findtext("value", "").strip() for entry in properties
+        }
+    return {
+        name: re.sub(r"\$\{([^}]+)\}", lambda found: site.get(found[1], found[0]), value)
+        for name, value in site.items()
+    }
+
+
+def webhdfs_urls(site: Site) -> list[str]:
+    """Where the default file system's namenodes take plain, unauthenticated HTTP."""
+    default = urlsplit(site.get("fs.defaultFS", ""))
+    if default.scheme != "hdfs" or not _is_open(site, "dfs.http.policy"):
+        return []
+    service = default.netloc
+    if namenodes := site.get(f"dfs.ha.namenodes.{service}"):
+        addresses = [
+            site.get(f"dfs.namenode.http-address.{service}.{name.strip()}") for name in namenodes.split(",")
+        ]
+    else:
+        addresses = [
+            site.get("dfs.namenode.http-address", "0.0.0.0:9870").replace("0.0.0.0", default.hostname or "")
+        ]
+    return [f"http://{address}" for address in addresses if address]
+
+
+def resourcemanager_urls(site: Site) -> list[str]:
+    if not _is_open(site, "yarn.http.policy"):
+        return []
+    ids = site.get("yarn.resourcemanager.ha.rm-ids")
+    urls = []
+    for suffix in [f".{name.strip()}" for name in ids.split(",")] if ids else [""]:
+        host = site.get(f"yarn.resourcemanager.hostname{suffix}")
+        if address := site.get(f"yarn.resourcemanager.webapp.address{suffix}", host and f"{host}:8088"):
+            urls.append(f"http://{address}")
+    return urls
+
+
+def _is_open(site: Site, policy: str) -> bool:
+    return (
+        site.get("hadoop.security.authentication", "simple").lower() == "simple"
+        and site.get(policy) != "HTTPS_ONLY"
+    )

@@ -1,0 +1,130 @@
+"""Builds, submits and follows one Hadoop Streaming job."""
+
+import re
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TextIO, cast
+from urllib.parse import quote
+
+from ..launch import Counters
+from ..log import log
+
+KEY_FIELD_PARTITIONER = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
+
+_JOB_ID = re.compile(r"(?:Running job|Submitting tokens for job): (job_\w+)")
+_PROGRESS = re.compile(r"map \d+% reduce \d+%|The url to track the job: \S+")
+_PROBLEM = re.compile(
+    r"^(?:Error: |Exception in thread |Not a valid JAR|-\w+ : ).*| ERROR .*|(?<= )failed with state .*"
+)
+_COUNTER = re.compile(r"^\t\t(.*)=(-?\d+)$")
+
+
+@dataclass(frozen=True)
+class Client:
+    """How to reach Hadoop, and the options that a job gives to all its steps."""
+
+    hadoop_bin: tuple[str, ...]
+    streaming_jar: str | None
+    temp_dir: str  # on the cluster
+    libjars: tuple[str, ...]
+    extra_args: tuple[str, ...]
+    partitioner: str | None
+    input_format: str | None
+    output_format: str | None
+    check_input_paths: bool
+    raw_python: tuple[str, ...]  # starts a mapper_raw's interpreter, after fetching its file
+    commands: dict[tuple[int, str], str]  # of each (step, phase) that is a command, quoted for Hadoop
+
+
+@dataclass(frozen=True)
+class StreamingJob:
+    inputs: Sequence[str]
+    output: str
+    commands: dict[str, str]  # by phase
+    settings: dict[str, str]
+    files: dict[str, str]  # URIs, by name in the working directory
+    archives: dict[str, str]
+    cmdenv: dict[str, str]
+    flags: dict[str, str | None]  # such as -partitioner; None leaves one out
+    errors_dir: str  # where failed tasks leave their messages
+
+
+@dataclass
+class Result:
+    succeeded: bool = False
+    job_id: str | None = None
+    counters: Counters = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)  # what the client said went wrong
+
+
+def arguments(client: Client, job: StreamingJob) -> list[str]:
+    # Hadoop's generic options must come before Streaming's, and the user's extra ones may be of either kind.
+    args = [*client.hadoop_bin, "jar", str(client.streaming_jar)]
+    for flag, named in (("-files", job.files), ("-archives", job.archives)):
+        if named:
+            args += [flag, ",".join(f"{uri}#{quote(name)}" for name, uri in named.items())]
+    if client.libjars:
+        args += ["-libjars", ",".join(client.libjars)]
+    for name, value in sorted(job.settings.items()):
+        args += ["-D", f"{name}={value}"]
+    args += client.extra_args
+    options = [
+        *job.flags.items(),
+        *(("-cmdenv", f"{name}={value}") for name, value in sorted(job.cmdenv.items())),
+        *(("-input", uri) for uri in job.inputs),
+        ("-output", job.output),
+        *((f"-{phase}", command) for phase, command in job.commands.items()),
+    ]
+    return args + [word for flag, setting in options if setting for word in (flag, setting)]
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Streaming splits a command at spaces outside quotes, and has no escapes."""
+    return " ".join(
+        word if re.fullmatch(r"[\w./=-]+", word) else f'"{word}"' if "'" in word else f"'{word}'"
+        for word in words
+    )
+
+
+def submit(client: Client, job: StreamingJob) -> Result:
+    """Waits for the job. If the wait is interrupted, the job is killed."""
+    args = arguments(client, job)
+    log.debug("> %s", shlex.join(args))
+    result = Result()
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(args, text=True, errors="replace", **pipes) as process:  # type: ignore[call-overload]
+        try:
+            _follow(cast(TextIO, process.stdout), result)
+            result.succeeded = process.wait() == 0
+        except BaseException:
+            process.kill()
+            if result.job_id:
+                log.info("Killing %s...", result.job_id)
+                subprocess.run(
+                    [*client.hadoop_bin, "job", "-kill", result.job_id], capture_output=True, timeout=60
+                )
+            raise
+    return result
+
+
+def _follow(output: Iterable[str], result: Result) -> None:
+    group: dict[str, int] | None = None
+    in_counters = False
+    for line in output:
+        line = line.rstrip("\n")
+        log.debug("  %s", line)
+        if in_counters and line.startswith("\t"):
+            if group is not None and (counter := _COUNTER.match(line)):
+                group[counter[1]] = int(counter[2])
+            else:
+                group = result.counters.setdefault(line[1:], {})
+            continue
+        in_counters = bool(re.search(r"Counters: \d+$", line))
+        if job_id := _JOB_ID.search(line):
+            result.job_id = job_id[1]
+        elif progress := _PROGRESS.search(line):
+            log.info("  %s", progress[0])
+        elif problem := _PROBLEM.search(line):
+            result.problems.append(problem[0].strip())

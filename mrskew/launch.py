@@ -1,0 +1,71 @@
+"""All that an engine needs to know about one run, with mrjob's options resolved."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Protocol
+
+from .files import InputFile
+from .planning.partition_map import PartitionMap
+from .planning.tally import add_counts
+from .settings import Settings
+from .steps import StepInfo
+from .task.loads import ReducerReport
+from .task.sample import Sample
+from .task.spec import JobRef, SampleTask
+
+Counters = dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class Launch:
+    name: str  # unique to this run
+    job_class: type
+    job: JobRef  # as shipped to tasks' working directories
+    job_in_place: JobRef  # for a fork of the launcher
+    steps: tuple[StepInfo, ...]
+    settings: Settings
+    sort_values: bool
+    inputs: tuple[str, ...]
+    output_dir: str
+    step_output_dirs: tuple[str, ...]  # of the steps before the last
+    temp_dir: str  # local, and private to the user
+    files: dict[str, str]  # for tasks' working directories: the path of each name
+    archives: dict[str, str]
+    cmdenv: dict[str, str]
+    python: tuple[str, ...]  # starts a task's interpreter, inside mrjob's setup script if there is one
+    has_own_python: bool  # tasks do not run on the launcher's interpreter as it stands
+    # Runs a Spark or jar step as stock mrjob does. Takes the step's number and its output directory.
+    run_stock_step: Callable[[int, str], Counters]
+
+
+class Engine(Protocol):
+    """Runs steps somewhere: on this machine, or on Hadoop."""
+
+    counters: list[Counters]  # of each step that has started
+
+    def publishing(self) -> AbstractContextManager[None]:
+        """Steps run inside this. The output directory appears, whole, only if they all succeed."""
+
+    def input_files(self, step: StepInfo) -> list[InputFile]: ...
+
+    def default_reducers(self, input_bytes: int) -> int: ...
+
+    def map_tasks(self, step: StepInfo, files: list[InputFile]) -> int: ...
+
+    def sample(self, step: StepInfo, task: SampleTask, may_start_job: bool) -> Sample: ...
+
+    def run_plain(self, step: StepInfo, files: list[InputFile]) -> None: ...
+
+    def run_balanced(
+        self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap
+    ) -> list[ReducerReport]:
+        """Maps, reduces and merges."""
+
+    def read_output(self) -> Iterator[bytes]:
+        """The published output in part order, with b"" between files as mrjob's `to_lines` expects."""
+
+
+def add_counters(total: Counters, more: Counters) -> None:
+    for group, counters in more.items():
+        add_counts(total.setdefault(group, {}), counters)

@@ -1,0 +1,1 @@
+"""Runs steps on this machine, with Hadoop's input rules and a shuffle that spills to disk."""

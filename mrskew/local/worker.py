@@ -1,0 +1,157 @@
+"""Carries out one task on this machine, with the files and variables that Hadoop would give it."""
+
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from io import TextIOWrapper
+
+from mrjob.util import save_current_environment, save_cwd, save_sys_path
+
+from ..errors import MrskewError
+from ..records import as_stream, decompressed, is_compressed, line_blocks, read_split
+from ..task.loader import load_job_class
+from ..task.perform import perform, tune_process
+from ..task.pipes import piped
+from ..task.spec import JobRef, Task
+from .shuffle import PartitionedFile, Segment, sorted_blocks
+
+# Within a task's directory.
+LOG, ERROR, INDEX, OUTPUT, WORKING_DIR = "log", "error", "index", "output", "wd"
+
+
+@dataclass(frozen=True)
+class FileSplit:
+    path: str
+    start: int
+    length: int
+
+
+@dataclass(frozen=True)
+class WholeFile:
+    """For mapper_raw, which opens it itself."""
+
+    path: str
+
+
+@dataclass(frozen=True)
+class Sorted:
+    segments: list[Segment]
+    whole_lines: bool
+
+
+@dataclass(frozen=True)
+class Assignment:
+    work: Task | str  # a str is a command
+    number: int
+    source: FileSplit | WholeFile | Sorted | None
+    output: str | None = None  # None: OUTPUT in the task's directory
+    scatter_to: int = 0  # file the output's lines among this many reducers
+    variables: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Order:
+    """An assignment, and where to do it."""
+
+    assignment: Assignment
+    job: JobRef
+    directory: str
+    side_dir: str
+
+    def path(self, name: str) -> str:
+        return os.path.join(self.directory, name)
+
+
+def work_here(order: Order, job_class: type) -> None:
+    """In the launcher's own process."""
+    with save_current_environment(), save_cwd(), save_sys_path(), _logging_to(order):
+        os.environ.update(order.assignment.variables)
+        _work(order, job_class)
+
+
+def work_and_exit(order: Order, job_class: type | None) -> None:
+    """In a process of its own. Without `job_class`, it loads the job."""
+    with _logging_to(order):
+        try:
+            if not job_class and not isinstance(order.assignment.work, str):
+                job_class = load_job_class(order.job, order.assignment.work)
+            tune_process()
+            _work(order, job_class)
+        except (MrskewError, OSError) as error:
+            with open(order.path(ERROR), "w", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(str(error))
+            sys.exit(1)
+
+
+def work_in_new_python(order: Order, _arguments: list[str]) -> None:
+    work_and_exit(order, None)
+
+
+@contextmanager
+def _logging_to(order: Order) -> Iterator[None]:
+    saved = sys.stdin, sys.stdout, sys.stderr
+    with open(order.path(LOG), "a", buffering=1, encoding="utf-8", errors="backslashreplace") as log:
+        sys.stdout = sys.stderr = log
+        try:
+            yield
+        finally:
+            sys.stdin, sys.stdout, sys.stderr = saved
+
+
+def _work(order: Order, job_class: type | None) -> None:
+    assignment = order.assignment
+    os.chdir(order.path(WORKING_DIR))
+    sys.path.insert(0, os.getcwd())
+    output = assignment.output or order.path(OUTPUT)
+    first_output = order.path("unscattered") if assignment.scatter_to else output
+    stdin = as_stream(_input(order))
+    sys.stdin = TextIOWrapper(stdin, "utf-8")
+    with open(first_output, "wb", buffering=1 << 16) as stdout:
+        partitioned = PartitionedFile(stdout)
+        if isinstance(assignment.work, str):
+            stdout.writelines(piped(shlex.split(assignment.work), line_blocks(stdin)))
+        else:
+            assert job_class
+            arguments = [*order.job.args, *_raw_arguments(order)]
+            perform(
+                assignment.work,
+                job_class,
+                arguments,
+                assignment.number,
+                stdin,
+                stdout,
+                partitioned.send,
+                order.side_dir,
+            )
+    if assignment.scatter_to:
+        with open(first_output, "rb") as lines, open(output, "wb") as file:
+            partitioned = PartitionedFile(file)
+            partitioned.scatter(line_blocks(lines), assignment.scatter_to)
+        os.remove(first_output)
+    with open(order.path(INDEX), "w") as index:
+        json.dump(partitioned.index, index)
+
+
+def _input(order: Order) -> Iterable[bytes]:
+    source = order.assignment.source
+    if isinstance(source, FileSplit):
+        return read_split(source.path, source.start, source.length)
+    if isinstance(source, Sorted):
+        return sorted_blocks(source.segments, source.whole_lines, order.directory)
+    return ()
+
+
+def _raw_arguments(order: Order) -> list[str]:
+    """A mapper_raw's path and URI. It gets a copy of the file, unpacked, as on Hadoop."""
+    source = order.assignment.source
+    if not isinstance(source, WholeFile):
+        return []
+    name = os.path.basename(source.path)
+    copy = order.path("input-" + (os.path.splitext(name)[0] if is_compressed(name) else name))
+    with open(source.path, "rb") as original, open(copy, "wb") as file:
+        file.writelines(decompressed(original, source.path))
+    return [copy, source.path]

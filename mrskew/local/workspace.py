@@ -1,0 +1,205 @@
+"""Starts tasks on this machine, each in a directory of its own, and gathers what they leave."""
+
+import itertools
+import json
+import logging
+import os
+import shutil
+import signal
+import stat
+import sys
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from mrjob.compat import translate_jobconf_for_all_versions
+from mrjob.parse import parse_mr_job_stderr
+from mrjob.util import unarchive
+
+from ..bundle import bundle_in, write_order
+from ..errors import PathError, TaskError
+from ..files import local_path
+from ..launch import Counters, Launch, add_counters
+from ..log import log
+from ..steps import StepInfo
+from ..task.sample import Sample
+from ..task.spec import MergeTask, SampleTask
+from . import worker
+from .processes import run_forked
+from .shuffle import Segment
+from .worker import Assignment, FileSplit, Order, Sorted
+
+# inline: in this process. fork: in a copy of it. exec: in a new interpreter, after the job's setup commands.
+Mode = Literal["inline", "fork", "exec"]
+
+_SHOWN_LOG_LINES = 20
+# The sampler stops itself far sooner, unless the user's code hangs.
+_SAMPLER_TIMEOUT = 120
+
+
+@dataclass(frozen=True)
+class Outcome:
+    output: str
+    index: list[tuple[int, int, int]]  # where each reducer's lines are in `output`
+
+
+class Workspace:
+    def __init__(self, launch: Launch, mode: Mode, cores: int) -> None:
+        self._launch, self._mode, self._cores = launch, mode, cores
+        self._numbers = itertools.count()
+        self._cache = Path(launch.temp_dir, "cache")
+        self._log_lines_left = sys.maxsize if log.isEnabledFor(logging.DEBUG) else _SHOWN_LOG_LINES
+
+    def new_directory(self, kind: str) -> str:
+        path = Path(self._launch.temp_dir, "work", f"{next(self._numbers):05d}-{kind}")
+        path.mkdir(parents=True)
+        return str(path)
+
+    def run(
+        self, step: StepInfo, assignments: Iterable[Assignment], counters: Counters, side_dir: str = ""
+    ) -> list[Outcome]:
+        """Raises TaskError for the first task that fails, having stopped the others."""
+        orders: list[Order] = []
+
+        def prepared() -> Iterable[Order]:
+            for assignment in assignments:
+                orders.append(self._prepare(step, assignment, side_dir))
+                yield orders[-1]
+
+        try:
+            if self._mode == "inline":
+                for order in prepared():
+                    worker.work_here(order, self._launch.job_class)
+            else:
+                self._run_in_processes(prepared())
+        finally:
+            for order in orders:
+                self._read_log(order, counters)
+        return [_outcome(order) for order in orders]
+
+    def sample(self, step: StepInfo, task: SampleTask) -> Sample:
+        """Always in another process, so that nothing the mapper does to this one reaches the job."""
+        order = self._prepare(step, Assignment(task, 0, None), side_dir="")
+        try:
+            self._run_in_processes([order], timeout=None if task.rate else _SAMPLER_TIMEOUT)
+        except TaskError as error:
+            return Sample.failed(str(error))
+        with open(order.path(worker.OUTPUT)) as output:
+            return Sample.from_json(json.load(output))
+
+    def merge(self, step: StepInfo, partials: list[Path], output: str, counters: Counters) -> None:
+        source = Sorted([Segment.whole(str(path)) for path in partials], self._launch.sort_values)
+        self.run(step, [Assignment(MergeTask(step.number), 0, source, output)], counters)
+
+    def _prepare(self, step: StepInfo, assignment: Assignment, side_dir: str) -> Order:
+        if not self._cache.exists():
+            self._fill_cache()
+        assignment = replace(assignment, variables=_variables(self._launch, step, assignment))
+        order = Order(assignment, self._launch.job_in_place, self.new_directory("task"), side_dir)
+        os.mkdir(order.path(worker.WORKING_DIR))
+        for cached in self._cache.iterdir():
+            os.symlink(cached, os.path.join(order.path(worker.WORKING_DIR), cached.name))
+        return order
+
+    def _fill_cache(self) -> None:
+        """Copies, so that tasks can run the files but cannot change the originals."""
+        self._cache.mkdir()
+        for name, uri in (self._launch.files | self._launch.archives).items():
+            path = local_path(uri)
+            if not path:
+                continue  # only a cluster's tasks can have it
+            if not os.path.isfile(path):
+                raise PathError(f"the job needs the file {path}, which does not exist")
+            if name in self._launch.archives:
+                unarchive(path, str(self._cache / name))
+            else:
+                shutil.copyfile(path, self._cache / name)
+        for file in self._cache.rglob("*"):
+            if file.is_file() and not file.is_symlink():
+                file.chmod(stat.S_IRUSR | stat.S_IXUSR)
+
+    def _run_in_processes(self, orders: Iterable[Order], timeout: float | None = None) -> None:
+        if self._mode == "exec":
+            bundle_in(self._launch.temp_dir)
+        if failed := run_forked(self._become, orders, self._cores, timeout):
+            raise TaskError(_why_it_failed(*failed))
+
+    def _become(self, order: Order) -> None:
+        """Runs in the forked process."""
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+        os.dup2(os.open(order.path(worker.LOG), os.O_WRONLY | os.O_CREAT | os.O_APPEND), 1)
+        os.dup2(1, 2)
+        os.environ.update(order.assignment.variables)
+        if self._mode != "exec":
+            # A job is loaded afresh if it can be, so that its seeds and open files are per task.
+            is_loadable = (
+                self._mode == "fork" and order.job.script and "<locals>" not in (order.job.class_name or "")
+            )
+            worker.work_and_exit(order, None if is_loadable else self._launch.job_class)
+            return
+        write_order(order.path("order"), worker.work_in_new_python, replace(order, job=self._launch.job))
+        os.chdir(order.path(worker.WORKING_DIR))
+        command = [*self._launch.python, bundle_in(self._launch.temp_dir), order.path("order")]
+        try:
+            os.execvp(command[0], command)
+        except OSError as error:
+            sys.exit(f"cannot run {command[0]}: {error.strerror}")
+
+    def _read_log(self, order: Order, counters: Counters) -> None:
+        """Adds up the task's counters, and passes on the start of what it printed."""
+        if not os.path.exists(order.path(worker.LOG)):
+            return
+        with open(order.path(worker.LOG), "rb") as file:
+            while lines := file.readlines(1 << 20):
+                parsed = parse_mr_job_stderr(lines)
+                add_counters(counters, parsed["counters"])
+                # The setup script traces its commands, with a plus in front.
+                printed = [
+                    line for line in parsed["other"] if self._mode != "exec" or not line.startswith("+ ")
+                ]
+                for line in printed[: max(0, self._log_lines_left)]:
+                    log.info("task: %s", line.rstrip())
+                if 0 <= self._log_lines_left < len(printed):
+                    log.info("task: ... (-v shows all that tasks print)")
+                self._log_lines_left -= len(printed)
+
+
+def _variables(launch: Launch, step: StepInfo, assignment: Assignment) -> dict[str, str]:
+    """The job's settings, as Hadoop Streaming exports them."""
+    source = assignment.source
+    is_map = not isinstance(source, Sorted)
+    task_id = f"{launch.name}_{'m' if is_map else 'r'}_{step.number:04d}{assignment.number:06d}"
+    settings = step.jobconf | {
+        "mapreduce.job.id": launch.name,
+        "mapreduce.task.id": f"task_{task_id}",
+        "mapreduce.task.attempt.id": f"attempt_{task_id}_0",
+        "mapreduce.task.ismap": str(is_map).lower(),
+        "mapreduce.task.partition": str(assignment.number),
+    }
+    if isinstance(source, FileSplit):
+        settings["mapreduce.map.input.start"] = str(source.start)
+        settings["mapreduce.map.input.length"] = str(source.length)
+    if source and not isinstance(source, Sorted):
+        settings["mapreduce.map.input.file"] = "file://" + source.path
+    exported = {
+        spelling.replace(".", "_"): value
+        for name, value in settings.items()
+        for spelling in translate_jobconf_for_all_versions(name)
+    }
+    return exported | launch.cmdenv
+
+
+def _outcome(order: Order) -> Outcome:
+    with open(order.path(worker.INDEX)) as index:
+        return Outcome(order.assignment.output or order.path(worker.OUTPUT), json.load(index))
+
+
+def _why_it_failed(order: Order, status: int) -> str:
+    if os.path.exists(order.path(worker.ERROR)):
+        return Path(order.path(worker.ERROR)).read_text(encoding="utf-8")
+    ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
+    with open(order.path(worker.LOG), errors="replace") as file:
+        last_lines = deque((line for line in file if not line.startswith("reporter:")), maxlen=5)
+    return f"a task {ending}" + "".join(f"\n  {line.rstrip()}" for line in last_lines)

@@ -1,0 +1,1 @@
+"""From key counts to a partition map. Pure: no mrjob and no I/O."""

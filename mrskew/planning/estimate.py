@@ -1,0 +1,105 @@
+"""From a sample's counts to the load that each key and slot will put on a reducer."""
+
+from dataclasses import dataclass, field
+from math import ceil, log
+
+from .partition_map import slot_of
+from .sample_size import is_clustered
+from .tally import OTHER_VALUES, Tally
+
+# A key seen less often than this has a count that is mostly noise.
+MEASURABLE = 20
+# About how many records a mapper groups before it runs the combiner (see task/buffer.py).
+RECORDS_PER_FLUSH = 1_500_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Loads in records, after map-side combining."""
+
+    keys: dict[str, float]  # the keys that are heavy enough to place one by one
+    slots: tuple[float, ...]  # all others
+    # For a key that is split by values: the part of its load that each common value carries.
+    values: dict[str, dict[int, float]] = field(default_factory=dict)
+
+    @property
+    def total(self) -> float:
+        return sum(self.keys.values()) + sum(self.slots)
+
+
+def estimate(tally: Tally, map_tasks: int) -> Estimate:
+    # Evenly spaced probes measure a run of equal keys well as soon as two of them land in it.
+    enough = 2 if is_clustered(tally) else MEASURABLE
+    exact = tally.scale == 1
+    measured: dict[str, float] = {}
+    rest = [[half.dropped.get(slot, 0) for slot in range(tally.slots)] for half in tally.halves]
+    for key, (a, b) in tally.counts().items():
+        if exact or (a and b and a + b >= enough):
+            measured[key] = (a + b) * tally.scale
+        else:
+            slot = slot_of(key, tally.slots)
+            rest[0][slot] += a
+            rest[1][slot] += b
+
+    slots = [count * tally.scale for count in _denoised(*rest)]
+    if tally.combined:
+        measured, slots = _after_combining(tally, measured, slots, map_tasks)
+
+    # A key that is lighter than an average slot is packed just as well inside its own slot.
+    lightest = (sum(measured.values()) + sum(slots)) / tally.slots
+    keys = {}
+    for key, load in measured.items():
+        if load >= lightest:
+            keys[key] = load
+        else:
+            slots[slot_of(key, tally.slots)] += load
+    values = {
+        key: _common_values(seen, keys[key], lightest, 1 if exact else MEASURABLE)
+        for key, seen in tally.values.items()
+        if key in keys
+    }
+    return Estimate(keys, tuple(slots), values)
+
+
+def _denoised(first: list[int], second: list[int]) -> list[float]:
+    """Slot counts, pulled towards their mean as far as the halves disagree.
+
+    Packing by noise would balance worse than hashing does.
+    """
+    size = len(first)
+    counts = [a + b for a, b in zip(first, second)]
+    mean = sum(counts) / size
+    variance = sum(count * count for count in counts) / size - mean**2
+    covariance = sum(a * b for a, b in zip(first, second)) / size - sum(first) * sum(second) / size**2
+    signal = min(1.0, max(0.0, 4 * covariance / variance)) if variance > 0 else 0.0
+    return [mean + signal * (count - mean) for count in counts]
+
+
+def _after_combining(
+    tally: Tally, keys: dict[str, float], slots: list[float], map_tasks: int
+) -> tuple[dict[str, float], list[float]]:
+    flushes = max(map_tasks, ceil(tally.records * tally.scale / RECORDS_PER_FLUSH))
+
+    def left_of(records: float, given: int, returned: int) -> float:
+        # The combiner's output grows as a power of its input: 0 for a sum, 1 if it passes all through.
+        growth = log(max(1, returned)) / log(given)
+        return min(records, flushes * returned * (records / flushes / given) ** growth)
+
+    usual = max(tally.combined.values())
+    loads = {key: left_of(load, *tally.combined.get(key, usual)) for key, load in keys.items()}
+
+    # The rare keys send about one value each a flush, and their number grows by Heaps' law.
+    rare = [a + b for key, (a, b) in tally.counts().items() if key not in keys]
+    dropped = sum(sum(half.dropped.values()) for half in tally.halves)
+    distinct, records = len(rare) + dropped, sum(slots)
+    if not distinct or usual[1] * 2 > usual[0]:
+        return loads, slots
+    growth = (rare.count(1) + dropped) / distinct
+    left = min(records, flushes * distinct * (tally.scale / flushes) ** growth)
+    return loads, [left / len(slots)] * len(slots)
+
+
+def _common_values(seen: dict[int, int], load: float, lightest: float, enough: int) -> dict[int, float]:
+    each = load / sum(seen.values())
+    least = max(enough, lightest / each)
+    return {value: count * each for value, count in seen.items() if count >= least and value != OTHER_VALUES}

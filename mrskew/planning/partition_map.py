@@ -1,0 +1,45 @@
+"""Which reducer each key goes to.
+
+Keys are named by their text on the wire. Any map gives the right result: one that was made for
+other data only balances worse.
+"""
+
+from dataclasses import dataclass, field
+from zlib import crc32
+
+# Labels have three base-31 digits (see task/routing.py).
+MAX_REDUCERS = 31**3
+
+
+@dataclass(frozen=True)
+class Split:
+    """How one hot key is divided."""
+
+    shares: tuple[tuple[int, int], ...]  # (reducer, its weight); the key's column of SCID's matrix P
+    # When splitting by values: the reducers of common values, by fingerprint. The rest follow `shares`.
+    pins: dict[int, int] = field(default_factory=dict)
+
+    @property
+    def reducers(self) -> set[int]:
+        return {reducer for reducer, _ in self.shares} | set(self.pins.values())
+
+
+@dataclass(frozen=True)
+class PartitionMap:
+    reducers: int
+    slots: tuple[int, ...]  # the reducer of each hash slot, for keys that are not named below
+    keys: dict[str, int] = field(default_factory=dict)
+    splits: dict[str, Split] = field(default_factory=dict)
+
+
+def slot_of(key: str, slots: int) -> int:
+    return crc32(key.encode()) % slots
+
+
+def slot_count(reducers: int) -> int:
+    """A multiple of `reducers`, so that slot s lies wholly in reducer s % reducers of `hashed`."""
+    return reducers * max(8, min(256, 65536 // reducers))
+
+
+def hashed(reducers: int) -> PartitionMap:
+    return PartitionMap(reducers, slots=tuple(range(reducers)))

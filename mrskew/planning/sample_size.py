@@ -1,0 +1,93 @@
+"""How much of the input to sample, and in what pieces.
+
+The input is cut into equal strides, and one window of each is read at a random offset. A small pilot
+shows how noisy the counts are; a second round is sized from that, if the plan is not stable yet.
+"""
+
+from dataclasses import dataclass
+from math import sqrt
+
+from .tally import Tally
+
+READ_WHOLE_BYTES = 1 << 20
+PILOT_PROBES = 256
+WINDOW = 1024
+NARROWEST_WINDOW = 32
+# Sampling noise, as a share of one reducer's load, at which a plan counts as stable.
+TOLERANCE = 0.007
+# Clustered input is only as well known as the number of places that were looked at.
+CLUSTERED_PROBES_PER_REDUCER = 2000
+
+
+@dataclass(frozen=True)
+class Probing:
+    window: int  # a probe takes the lines that start within this many bytes
+    stride: float  # the distance between probes; no more than `window` means the whole input
+    overrun: int = 128  # read past the window at first, to finish its last line
+
+    @property
+    def reads_everything(self) -> bool:
+        return self.stride <= self.window
+
+
+EVERYTHING = Probing(READ_WHOLE_BYTES, READ_WHOLE_BYTES)
+
+
+def byte_budget(input_bytes: int) -> float:
+    """Under 2% of a large input. Less than a gigabyte may give up to a tenth, to keep the noise down."""
+    return max(0.018 * input_bytes, min(0.1 * input_bytes, 16e6), READ_WHOLE_BYTES)
+
+
+def pilot(input_bytes: int) -> Probing:
+    return EVERYTHING if input_bytes <= READ_WHOLE_BYTES else Probing(WINDOW, input_bytes / PILOT_PROBES)
+
+
+def at_rate(rate: float, input_bytes: int, max_probes: int) -> Probing:
+    """Takes the share `rate` of the input."""
+    if rate >= 1:
+        return EVERYTHING
+    window = max(128, round(rate * input_bytes / max_probes))
+    return Probing(window, min(window / rate, max(input_bytes, window + 1)))
+
+
+def in_one_pass(input_bytes: int, reducers: int) -> Probing:
+    """For input that can only be read from end to end, where there is no pilot to learn from."""
+    if input_bytes <= READ_WHOLE_BYTES:
+        return EVERYTHING
+    wanted = min(byte_budget(input_bytes), 128 * 4 * CLUSTERED_PROBES_PER_REDUCER * reducers)
+    return Probing(128, 128 * input_bytes / wanted)
+
+
+def after_pilot(tally: Tally, reducers: int, max_probes: int) -> Probing | None:
+    """The second round, or None if the pilot is enough."""
+    if tally.scale == 1:
+        return None
+    records = max(1, tally.records)
+    clustered = is_clustered(tally)
+    if not clustered and tally.records > 1000:
+        # Both are the spread of reducer loads: that which noise would cause, and that which hashing would.
+        noise = sqrt(reducers / records)
+        skew = sqrt(reducers * 4 * sum(a * b for a, b in tally.counts().values())) / records
+        if min(noise, skew) <= TOLERANCE:
+            return None
+
+    line_bytes = tally.text_bytes // tally.lines if tally.lines else WINDOW
+    overrun = line_bytes + line_bytes // 4 + 8
+    budget = byte_budget(tally.input_bytes) - tally.read_bytes
+    wanted = reducers / TOLERANCE**2 * max(tally.text_bytes, WINDOW) / records
+    if clustered:
+        max_probes = min(max_probes, CLUSTERED_PROBES_PER_REDUCER * reducers)
+        probes = min(max_probes, budget / (max(NARROWEST_WINDOW, line_bytes) + overrun))
+    else:
+        probes = min(max_probes, min(wanted, budget) / (max(WINDOW, 8 * line_bytes) + overrun))
+    probes = max(1, probes)
+    window = max(NARROWEST_WINDOW, int(min(wanted, budget - probes * overrun) / probes))
+    if probes <= PILOT_PROBES and probes * window <= PILOT_PROBES * WINDOW:
+        return None
+    return Probing(window, tally.input_bytes / probes, overrun)
+
+
+def is_clustered(tally: Tally) -> bool:
+    """Whether neighbouring records share keys: then the halves disagree by more than chance."""
+    counts = tally.counts().values()
+    return sum((a - b) ** 2 for a, b in counts) > 2 * sum(a + b for a, b in counts)

@@ -1,0 +1,59 @@
+"""The command-line options that mrskew adds to mrjob's."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from .planning.partition_map import MAX_REDUCERS
+
+_PREFIX = "mrskew_"
+
+
+@dataclass(frozen=True)
+class Settings:
+    reducers: int | None = None
+    strategy: str = "scid"
+    plan: str | None = None
+    sample_rate: float | None = None
+    seed: int = 0
+    no_split_check: bool = False
+
+    @staticmethod
+    def from_options(options: argparse.Namespace) -> "Settings":
+        given = {field.name: getattr(options, _PREFIX + field.name, None) for field in fields(Settings)}
+        return Settings(**{name: value for name, value in given.items() if value is not None})
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    """Where the job has an option of the same name, the job keeps it and ours becomes --mrskew-NAME."""
+
+    def add(name: str, **details: Any) -> None:
+        details |= {"dest": _PREFIX + name.replace("-", "_"), "default": None}
+        try:
+            parser.add_argument(f"--{name}", **details)
+        except argparse.ArgumentError:
+            parser.add_argument(f"--mrskew-{name}", **details)
+
+    count = _checked(int, lambda n: 1 <= n <= MAX_REDUCERS, f"a whole number from 1 to {MAX_REDUCERS}")
+    share = _checked(float, lambda f: 0 < f <= 1, "a fraction above 0 and up to 1, such as 0.01")
+    add("reducers", type=count, metavar="N", help="reducers for each step (default: chosen from the input)")
+    add("strategy", choices=["scid", "hash"], help="scid (the default) samples and plans; hash does neither")
+    add("plan", metavar="FILE", help="route the first step by a plan that `mrskew plan` saved")
+    add("sample-rate", type=share, metavar="F", help="the share of the input to sample (default: enough)")
+    add("seed", type=int, metavar="N", help="seeds the sample (default: 0)")
+    add("no-split-check", action="store_true", help="do not try hot keys whole and split before the job")
+
+
+def _checked(
+    convert: Callable[[str], Any], is_valid: Callable[[Any], bool], wanted: str
+) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            if is_valid(value := convert(text)):
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"must be {wanted}, not {text!r}")
+
+    return parse

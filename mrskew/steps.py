@@ -1,0 +1,124 @@
+"""Works out, for each step of a job, whether it can be balanced and how far."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from inspect import isgeneratorfunction
+from typing import Any
+
+from .errors import MrskewError
+from .planning.partition_map import MAX_REDUCERS
+from .step import merger_of, split_mode
+from .task.feed import overrides
+from .task.spec import Phase, SplitMode
+from .task.wire import shuffle_codec
+
+PHASES: tuple[Phase, ...] = ("mapper", "combiner", "reducer")
+REDUCER_COUNT_NAMES = ("mapreduce.job.reduces", "mapred.reduce.tasks")
+
+# Settings with which a job takes the shuffle into its own hands.
+_SHUFFLE_SETTING = re.compile(
+    r"^stream\.(num\.map|map\.output|reduce\.input|map\.input$|map\.input\.field)|map\.output\.key\.field"
+    r"|partitioner|comparator|groupfn|key\.fields\.for\.partition|combiner?\.class|mapoutput\.(key|value)"
+)
+_SHUFFLE_FLAG = re.compile(r"^-(partitioner|numReduceTasks|io|combiner|mapper|reducer|conf)$")
+
+
+@dataclass(frozen=True)
+class StepInfo:
+    number: int
+    description: dict[str, Any]  # mrjob's
+    jobconf: dict[str, str]
+    reducers: int | None = None  # as the user or the job stated it
+    obstacle: str | None = None  # why it runs as under stock mrjob, though it has a reducer
+    one_reducer_because: str | None = None  # why its result may depend on the number of reducers
+    split: SplitMode | None = None
+    whole_keys_because: str | None = None  # why it is not split, though it has a merger
+    merges: bool = False
+
+    @property
+    def is_streaming(self) -> bool:
+        return bool(self.description["type"] == "streaming")
+
+    @property
+    def reduces(self) -> bool:
+        return "reducer" in self.description and self.reducers != 0
+
+    @property
+    def reads_whole_files(self) -> bool:
+        return bool(self.description.get("input_manifest"))
+
+    def command(self, phase: Phase) -> str | None:
+        return self.description.get(phase, {}).get("command")
+
+
+def describe_steps(
+    job: Any, jobconf_for: Callable[[int], dict[str, str]], hadoop_args: Sequence[str], reducers: int | None
+) -> tuple[StepInfo, ...]:
+    described = []
+    for number, step in enumerate(job.steps()):
+        description, jobconf = step.description(number), jobconf_for(number)
+        if "reducer" not in description:
+            described.append(StepInfo(number, description, jobconf))
+            continue
+        # A step's own count comes first: it is how a top-N step asks for a single reducer.
+        counts = [_stated_count(description.get("jobconf", {})), reducers, _stated_count(jobconf)]
+        obstacle = _obstacle(job, description, jobconf, hadoop_args)
+        # Split keys are merged in a task of their own, where reducer_final would yield once too often.
+        yields_at_end = bool(merger_of(step)) and isgeneratorfunction(step["reducer_final"])
+        described.append(
+            StepInfo(
+                number,
+                description,
+                jobconf,
+                reducers=next((count for count in counts if count is not None), None),
+                obstacle=obstacle,
+                one_reducer_because=None if obstacle else _one_reducer_because(job, step, number),
+                split=None if yields_at_end else split_mode(step),
+                whole_keys_because="its reducer_final yields results" if yields_at_end else None,
+                merges=bool(merger_of(step)),
+            )
+        )
+    return tuple(described)
+
+
+def _stated_count(jobconf: Mapping[str, Any]) -> int | None:
+    for name in REDUCER_COUNT_NAMES:
+        if (value := jobconf.get(name)) is not None:
+            if not str(value).strip().isdecimal() or int(value) > MAX_REDUCERS:
+                raise MrskewError(f"{name} must be a whole number up to {MAX_REDUCERS}, not {value!r}")
+            return int(value)
+    return None
+
+
+def _obstacle(
+    job: Any, description: dict[str, Any], jobconf: dict[str, str], hadoop_args: Sequence[str]
+) -> str | None:
+    for phase in PHASES:
+        if "command" in description.get(phase, {}):
+            return f"its {phase} is a command"
+        if phase != "mapper" and "pre_filter" in description.get(phase, {}):
+            return f"its {phase} has a pre-filter"
+    for method in ("run_mapper", "run_combiner", "run_reducer", "combine_pairs", "reduce_pairs"):
+        if overrides(job, method):
+            return f"the job overrides {method}()"
+    if job.partitioner():
+        return "the job has its own partitioner"
+    for name in jobconf:
+        if _SHUFFLE_SETTING.search(name):
+            return f"the job sets {name}"
+    for argument in hadoop_args:
+        name = argument.removeprefix("-D").partition("=")[0]
+        if _SHUFFLE_FLAG.match(name) or _SHUFFLE_SETTING.search(name) or name in REDUCER_COUNT_NAMES:
+            return f"Hadoop is passed {name}"
+    return None
+
+
+def _one_reducer_because(job: Any, step: Any, number: int) -> str | None:
+    if step["reducer_final"]:
+        return "it has a reducer_final"
+    if isgeneratorfunction(step["reducer_init"]):
+        return "its reducer_init yields results"
+    if not shuffle_codec(job, number).is_keyed:
+        return "its protocol may not keep the key in the first field"
+    return None

@@ -1,0 +1,1 @@
+"""What runs inside tasks, on every runner. It imports only the standard library and mrjob."""

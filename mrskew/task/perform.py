@@ -1,0 +1,53 @@
+"""Runs one task. Every runner comes through here."""
+
+import gc
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, BinaryIO
+
+from .failures import blamed
+from .mapper import run_map
+from .plain import run_plain
+from .reducer import run_merge, run_reduce
+from .spec import Context, MapTask, MergeTask, Phase, PlainTask, ReduceTask, Task
+
+
+def perform(
+    task: Task,
+    job_class: type,
+    job_args: Sequence[str],
+    number: int,
+    stdin: BinaryIO,
+    stdout: BinaryIO,
+    send: Callable[[int, bytes], object],
+    side_dir: str,
+) -> None:
+    def new_job(phase: Phase) -> Any:
+        job = job_class([*task_args(task.step, phase), *job_args])
+        return job.sandbox(stdin, stdout, sys.stderr.buffer)
+
+    context = Context(new_job, number, stdin, stdout, send, side_dir)
+    with blamed("the task"):
+        if isinstance(task, MapTask):
+            run_map(task, context)
+        elif isinstance(task, ReduceTask):
+            run_reduce(task, context)
+        elif isinstance(task, MergeTask):
+            run_merge(task, context)
+        elif isinstance(task, PlainTask):
+            run_plain(task, context)
+        else:
+            from .sampler import run_sample
+
+            run_sample(task, context)
+
+
+def task_args(step: int, phase: Phase) -> list[str]:
+    """What stock mrjob passes to a task, so that `is_task()` and `options.step_num` hold."""
+    return [f"--step-num={step}", f"--{phase}"]
+
+
+def tune_process() -> None:
+    """For a process that only runs a task: keeps the collector from rescanning buffers of small lists."""
+    gc.freeze()
+    gc.set_threshold(100_000, 50, 50)

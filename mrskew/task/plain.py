@@ -1,0 +1,36 @@
+"""A phase that is not balanced: it reads and writes the lines that stock mrjob's would."""
+
+import io
+from contextlib import redirect_stdout
+
+from ..records import as_stream, line_blocks
+from .encoding import line_writer
+from .failures import blamed
+from .feed import Feed, mapped, overrides
+from .pipes import pre_filtered
+from .spec import Context, PlainTask
+
+
+def run_plain(task: PlainTask, context: Context) -> None:
+    job = context.new_job(task.phase)
+    step = job.steps()[task.step]
+    blocks = pre_filtered(step, task.phase, line_blocks(context.stdin))
+    feed = Feed(blocks)
+    with blamed(f"the {task.phase}", step[task.phase], feed.working_on):
+        if overrides(job, f"run_{task.phase}"):
+            job.sandbox(as_stream(blocks), job.stdout, job.stderr)
+            # Such a method does its own I/O, so what it prints is its output.
+            printed = io.TextIOWrapper(context.stdout, "utf-8", write_through=True)
+            with redirect_stdout(printed):
+                getattr(job, f"run_{task.phase}")(task.step)
+            printed.detach()
+            return
+        read, write = job.pick_protocols(task.step, task.phase)
+        if task.phase == "mapper":
+            results = mapped(job, task.step, feed.pairs(read))
+        else:
+            group_and_run = job.reduce_pairs if task.phase == "reducer" else job.combine_pairs
+            results = group_and_run(feed.pairs(read), task.step)
+        put, to_line = context.stdout.write, line_writer(write)
+        for key, value in results:
+            put(to_line(key, value))

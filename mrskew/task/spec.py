@@ -1,0 +1,85 @@
+"""What the launcher tells a task, and what a task is given to work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Literal
+
+from ..files import InputFile, Reader
+from ..planning.partition_map import PartitionMap
+from ..planning.sample_size import Probing
+
+Phase = Literal["mapper", "combiner", "reducer"]
+SplitMode = Literal["records", "values"]
+
+# The names of a reducer's side files, which end in its number.
+REPORT_PREFIX = "report-"
+PARTIALS_PREFIX = "partials-"
+
+
+def part_name(number: int) -> str:
+    return f"part-{number:05d}"
+
+
+@dataclass(frozen=True)
+class JobRef:
+    """How a new process finds the user's job."""
+
+    script: str
+    module: str  # the name to load the script under
+    class_name: str | None  # None: run the script as __main__, and see which job it starts
+    args: tuple[str, ...]  # the job's own arguments
+
+
+@dataclass(frozen=True)
+class MapTask:
+    """Maps, combines and routes."""
+
+    step: int
+    partition_map: PartitionMap
+
+
+@dataclass(frozen=True)
+class ReduceTask:
+    step: int
+    reducers: int
+    split_keys: frozenset[str]
+
+
+@dataclass(frozen=True)
+class MergeTask:
+    """Runs the merger over the partial results of split keys."""
+
+    step: int
+
+
+@dataclass(frozen=True)
+class PlainTask:
+    """One phase of a step that is not balanced: lines in, lines out."""
+
+    step: int
+    phase: Phase
+
+
+@dataclass(frozen=True)
+class SampleTask:
+    step: int
+    reducers: int
+    seed: int
+    check_split: bool
+    rate: float | None = None  # None: as much as the plan needs
+    files: tuple[InputFile, ...] = ()
+    pilot_only: bool = False
+    source: Reader | Probing | None = None  # the engine's part: how to read `files`, or to probe stdin
+
+
+Task = MapTask | ReduceTask | MergeTask | PlainTask | SampleTask
+
+
+@dataclass(frozen=True)
+class Context:
+    new_job: Callable[[Phase], Any]  # each phase gets an instance of its own, as under stock mrjob
+    number: int  # of this task within its phase
+    stdin: BinaryIO
+    stdout: BinaryIO
+    send: Callable[[int, bytes], object]  # takes a reducer's number and lines for it
+    side_dir: str  # files written here reach the launcher if the task succeeds
