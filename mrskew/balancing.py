@@ -1,5 +1,6 @@
 """Chooses one step's reducer count and partition map: from a sample, from a saved plan, or by hashing."""
 
+import heapq
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 class Choice:
     partition_map: PartitionMap
     basis: str  # how it was chosen, for the summary
+    # If the step has a combiner: the sample's commonest keys, with their shares of the mapper's output.
+    before_combining: tuple[tuple[str, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -31,8 +34,8 @@ class Forecast:
     """A plan made from a sample."""
 
     estimate: Estimate
-    packing: planner.Packing
-    basis: str
+    loads: list[float]
+    choice: Choice
 
 
 def choose(
@@ -54,8 +57,7 @@ def choose(
         # If the fault is real, the job will meet it too, and report it.
         log.debug(sample.failure)
         return Choice(hashed(reducers), f"hashed, since on the sample {sample.failure.splitlines()[0]}")
-    planned = forecast(engine, step, files, reducers, sample)
-    return Choice(planned.packing.partition_map, planned.basis)
+    return forecast(engine, step, files, reducers, sample).choice
 
 
 def take_sample(
@@ -73,7 +75,8 @@ def forecast(
     loads = estimate(sample.tally, engine.map_tasks(step, files))
     packing = planner.plan(loads, reducers, may_split=bool(step.split))
     _heed(sample, packing.partition_map)
-    return Forecast(loads, packing, _describe(sample.tally, files))
+    choice = Choice(packing.partition_map, _describe(sample.tally, files), _before_combining(sample.tally))
+    return Forecast(loads, packing.loads, choice)
 
 
 def _from_saved(
@@ -100,3 +103,9 @@ def _heed(sample: Sample, partition_map: PartitionMap) -> None:
 def _describe(tally: Tally, files: list[InputFile]) -> str:
     share = min(1.0, tally.read_bytes / max(1, sum(file.size for file in files)))
     return f"planned from {tally.records:,} sampled records, reading {share:.1%} of the input"
+
+
+def _before_combining(tally: Tally) -> tuple[tuple[str, float], ...]:
+    records = tally.records
+    seen = {key: sum(half.keys.get(key, 0) for half in tally.halves) for key in tally.combined}
+    return tuple((key, seen[key] / records) for key in heapq.nlargest(5, seen, key=seen.__getitem__))

@@ -51,7 +51,7 @@ def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
         raise MrskewError(sample.failure)
     forecast = balancing.forecast(engine, step, files, step.reducers, sample)
     if path:
-        plan_file.save(path, forecast.packing.partition_map, forecast.estimate)
+        plan_file.save(path, forecast.choice.partition_map, forecast.estimate)
         log.info("Saved the plan to %s", path)
     return format_forecast(step, forecast)
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from .balancing import Choice, Forecast
 from .launch import Counters
-from .planning.partition_map import PartitionMap
 from .planning.planner import factor_of_skew, hashed_loads
 from .steps import StepInfo
 from .task.loads import ReducerReport
@@ -16,6 +15,7 @@ from .task.loads import ReducerReport
 _LISTED_KEYS = 5
 _LISTED_SPLIT_KEYS = 10
 _KEY_WIDTH = 32
+_HOT_SHARE = 0.01  # of the mean load
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class StepSummary:
     loads: tuple[int, ...] = ()  # empty if they were not measured
     hashed_loads: tuple[int, ...] = ()  # of the same records under --strategy hash
     hot_keys: tuple[HotKey, ...] = ()  # heaviest first; every split key is among them
-    advice: str | None = None
+    remarks: tuple[str, ...] = ()
 
 
 def summarise(step: StepInfo, choice: Choice, reports: list[ReducerReport]) -> StepSummary:
@@ -52,23 +52,16 @@ def summarise(step: StepInfo, choice: Choice, reports: list[ReducerReport]) -> S
         for reducer, count in report.hashed:
             hashed[reducer] += count
     loads = tuple(report.records for report in reports)
-    hot_keys = _hot_keys(records, holders)
-    return StepSummary(
-        step.number, choice.basis, loads, tuple(hashed), hot_keys, _advice(step, hot_keys, loads)
-    )
+    return _summary(step, choice, loads, hashed, records, holders)
 
 
 def format_forecast(step: StepInfo, forecast: Forecast) -> str:
-    partition_map: PartitionMap = forecast.packing.partition_map
-    loads = tuple(map(round, forecast.packing.loads))
+    partition_map = forecast.choice.partition_map
+    loads = tuple(map(round, forecast.loads))
     hashed = tuple(map(round, hashed_loads(forecast.estimate, partition_map.reducers)))
-    hot_keys = _hot_keys(
-        {key: round(load) for key, load in forecast.estimate.keys.items()},
-        {key: len(split.reducers) for key, split in partition_map.splits.items()},
-    )
-    summary = StepSummary(
-        step.number, forecast.basis, loads, hashed, hot_keys, _advice(step, hot_keys, loads)
-    )
+    records = {key: round(load) for key, load in forecast.estimate.keys.items()}
+    holders = {key: len(split.reducers) for key, split in partition_map.splits.items()}
+    summary = _summary(step, forecast.choice, loads, hashed, records, holders)
     return format_summary(summary, heading="Predicted", row="planned")
 
 
@@ -91,8 +84,7 @@ def format_summary(summary: StepSummary, heading: str, row: str = "this run") ->
     if total and reducers > 1:
         lines.append(f"  {'reducer loads':<18} {'smallest':>13} {'largest':>13} {'/ mean':>7} {'FoS':>7}")
         lines += [_load_row(row, summary.loads), _load_row("hashed", summary.hashed_loads)]
-    if summary.advice:
-        lines.append(f"  {summary.advice}")
+    lines += [f"  {remark}" for remark in summary.remarks]
     return "\n".join(lines)
 
 
@@ -103,22 +95,37 @@ def format_counters(counters: Counters) -> str:
     return "\n".join(lines)
 
 
-def _hot_keys(records: Mapping[str, int], holders: Mapping[str, int]) -> tuple[HotKey, ...]:
+def _summary(
+    step: StepInfo,
+    choice: Choice,
+    loads: Sequence[int],
+    hashed: Sequence[int],
+    records: Mapping[str, int],
+    holders: Mapping[str, int],
+) -> StepSummary:
+    """`records` has the load of the heaviest keys, and `holders` the number of reducers that have each."""
+    mean = sum(loads) / len(loads)
     ranked = sorted(records, key=lambda key: (-records[key], key))
-    return tuple(
+    hot_keys = tuple(
         HotKey(key, records[key], holders.get(key, 1))
         for rank, key in enumerate(ranked)
-        if rank < _LISTED_SPLIT_KEYS or holders.get(key, 1) > 1
+        if holders.get(key, 1) > 1
+        or (rank < _LISTED_SPLIT_KEYS and records[key] >= max(2, _HOT_SHARE * mean))
     )
-
-
-def _advice(step: StepInfo, hot_keys: Sequence[HotKey], loads: Sequence[int]) -> str | None:
-    if step.split or not hot_keys or hot_keys[0].records < max(100, 1.2 * sum(loads) / len(loads)):
-        return None
-    remedy = "a SkewJob with a merger or SPLIT could split it"
-    if step.whole_keys_because:
-        remedy = f"the step keeps keys whole because {step.whole_keys_because}"
-    return f"{_readable(hot_keys[0].key)} alone is more than one reducer's share; {remedy}."
+    remarks = []
+    if not hot_keys:
+        remarks.append(
+            "No key is hot" + (" once the combiner has run." if "combiner" in step.description else ".")
+        )
+    elif not step.split and hot_keys[0].records > max(100, 1.2 * mean):
+        remedy = "a SkewJob with a merger or SPLIT could split it"
+        if step.whole_keys_because:
+            remedy = f"the step keeps keys whole because {step.whole_keys_because}"
+        remarks.append(f"{_readable(hot_keys[0].key)} alone is more than one reducer's share; {remedy}.")
+    if choice.before_combining:
+        commonest = ", ".join(f"{_readable(key)} {share:.1%}" for key, share in choice.before_combining)
+        remarks.append(f"The commonest keys before combining: {commonest}")
+    return StepSummary(step.number, choice.basis, tuple(loads), tuple(hashed), hot_keys, tuple(remarks))
 
 
 def _load_row(name: str, loads: Sequence[int]) -> str:

@@ -9,6 +9,7 @@ from mrjob.job import MRJob
 
 from ..console import reporting_errors
 from ..errors import MrskewError
+from ..log import log
 from ..settings import add_options
 from ..task.failures import blamed
 
@@ -21,6 +22,7 @@ _CHATTER = (
     "Found ",
     "Falling back",
     "reading from",
+    "job output is in",
 )
 _CHATTY_LOGGERS = ("mrjob.conf", "mrjob.runner", "mrjob.hadoop", "mrjob.fs.hadoop")
 
@@ -60,6 +62,8 @@ class BalancedJob(MRJob):
                         self.stdout.writelines(runner.cat_output())
                 self.stdout.flush()
                 runner.log_summary()
+                if options.output_dir and runner.get_output_dir():
+                    log.info("The output is in %s", runner.get_output_dir())
 
     def _runner_class(self) -> type:
         name = self.options.runner or ("local" if self._mrskew_command else "inline")

@@ -111,7 +111,7 @@ def submit(client: Client, job: StreamingJob) -> Result:
 
 def _follow(output: Iterable[str], result: Result) -> None:
     group: dict[str, int] | None = None
-    in_counters = False
+    in_counters, shown = False, ""
     for line in output:
         line = line.rstrip("\n")
         log.debug("  %s", line)
@@ -125,6 +125,8 @@ def _follow(output: Iterable[str], result: Result) -> None:
         if job_id := _JOB_ID.search(line):
             result.job_id = job_id[1]
         elif progress := _PROGRESS.search(line):
-            log.info("  %s", progress[0])
+            # A line for each tenth of the way, not for each of a thousand reducers.
+            if shown != (shown := re.sub(r"\d%", "", progress[0])):
+                log.info("  %s", progress[0])
         elif problem := _PROBLEM.search(line):
             result.problems.append(problem[0].strip())

@@ -1,17 +1,17 @@
 """Packs keys and slots onto reducers, and splits a key only where that lowers the largest load."""
 
-import heapq
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import ceil, sqrt
 
 from .estimate import Estimate
+from .packing import improve_by_swaps, longest_first, pour
 from .partition_map import PartitionMap, Split, hashed, slot_of
 
 # The largest load may pass the mean by this share before it is worth a split, and so a merge.
 SLACK = 0.005
 SMALLEST_SPLIT = 20  # records
-SHARE_UNITS = 1_000_000
+MAX_SHARES = 16_384  # in a whole plan, roughly; it bounds the plan's size
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,11 @@ class Packing:
 
 
 def plan(estimate: Estimate, reducers: int, may_split: bool) -> Packing:
-    if not estimate.total:
-        return Packing(hashed(reducers), [0.0] * reducers)
     mean = estimate.total / reducers
+    if not estimate.keys and len(estimate.slots) % reducers == 0:
+        loads = hashed_loads(estimate, reducers)
+        if max(loads) <= mean * (1 + SLACK):
+            return Packing(hashed(reducers), loads)
     heaviest_first = sorted(estimate.keys, key=lambda key: (-estimate.keys[key], key))
     splittable = [key for key in heaviest_first if may_split and estimate.keys[key] >= SMALLEST_SPLIT]
 
@@ -58,7 +60,9 @@ def _pack(estimate: Estimate, reducers: int, to_split: list[str]) -> Packing:
     common = {key: estimate.values.get(key, {}) for key in to_split}
     whole = {key: load for key, load in estimate.keys.items() if key not in common}
     pinned = [load for values in common.values() for load in values.values()]
-    places, loads = _longest_first([*whole.values(), *estimate.slots, *pinned], reducers)
+    items = [*whole.values(), *estimate.slots, *pinned]
+    places, loads = longest_first(items, reducers)
+    improve_by_swaps(items, places, loads, good_enough=estimate.total / reducers * (1 + SLACK / 2))
 
     place = iter(places)
     keys = {key: next(place) for key in whole}
@@ -66,58 +70,25 @@ def _pack(estimate: Estimate, reducers: int, to_split: list[str]) -> Packing:
     pins = {key: {value: next(place) for value in values} for key, values in common.items()}
 
     volumes = {key: max(0.0, estimate.keys[key] - sum(values.values())) for key, values in common.items()}
+    # Keys that are poured together get the same, widest shares, so an error in one's count is spread thin.
+    band_count = ceil(len(to_split) * reducers / MAX_SHARES)
+    bands = [to_split[first::band_count] for first in range(band_count)]
     splits = {}
-    for key, shares in _pour(volumes, loads).items():
-        split = Split(shares, pins[key])
-        if len(split.reducers) > 1:
-            splits[key] = split
-        else:
-            keys[key] = shares[0][0]
+    for band, shares in zip(bands, pour([sum(map(volumes.__getitem__, band)) for band in bands], loads)):
+        for key in band:
+            split = Split(shares, pins[key])
+            if len(split.reducers) > 1:
+                splits[key] = split
+            else:
+                keys[key] = shares[0][0]
 
     # Slots in which the sample saw nothing may still fill up, when the plan meets other data.
-    roomy = [reducer for reducer, load in enumerate(loads) if load <= 1.5 * estimate.total / reducers]
+    too_full = 1.5 * sum(loads) / reducers
+    roomy = [reducer for reducer, load in enumerate(loads) if load <= too_full]
     for slot, load in enumerate(estimate.slots):
         if not load:
             slots[slot] = roomy[slot % len(roomy)]
     return Packing(PartitionMap(reducers, tuple(slots), keys, splits), loads)
-
-
-def _longest_first(items: list[float], reducers: int) -> tuple[list[int], list[float]]:
-    """Gives each item, heaviest first, to the lightest reducer. Returns the items' places and the loads."""
-    places = [0] * len(items)
-    lightest = [(0.0, reducer) for reducer in range(reducers)]
-    for item in sorted(range(len(items)), key=items.__getitem__, reverse=True):
-        load, places[item] = lightest[0]
-        heapq.heapreplace(lightest, (load + items[item], places[item]))
-    return places, [load for load, _ in sorted(lightest, key=lambda entry: entry[1])]
-
-
-def _pour(volumes: dict[str, float], loads: list[float]) -> dict[str, tuple[tuple[int, int], ...]]:
-    """Raises the lowest `loads` to one level with `volumes`, key after key. Returns each key's shares."""
-    lowest_first = sorted(range(len(loads)), key=loads.__getitem__)
-    held = sum(volumes.values())
-    for filled, reducer in enumerate(lowest_first, 1):
-        held += loads[reducer]
-        level = held / filled
-        if filled == len(loads) or level <= loads[lowest_first[filled]]:
-            break
-
-    shares = {}
-    position = 0
-    for key, volume in volumes.items():
-        parts = []
-        left = volume
-        while left > volume / SHARE_UNITS:
-            reducer = lowest_first[position]
-            part = left if position == filled - 1 else min(left, level - loads[reducer])
-            loads[reducer] += part
-            left -= part
-            if units := round(part / volume * SHARE_UNITS):
-                parts.append((reducer, units))
-            if left > 0:
-                position += 1
-        shares[key] = tuple(parts) or ((lowest_first[position], 1),)
-    return shares
 
 
 def _in_key_order(packing: Packing) -> Packing:

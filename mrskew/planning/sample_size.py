@@ -35,7 +35,7 @@ EVERYTHING = Probing(READ_WHOLE_BYTES, READ_WHOLE_BYTES)
 
 def byte_budget(input_bytes: int) -> float:
     """Under 2% of a large input. Less than a gigabyte may give up to a tenth, to keep the noise down."""
-    return max(0.018 * input_bytes, min(0.1 * input_bytes, 16e6), READ_WHOLE_BYTES)
+    return max(0.019 * input_bytes, min(0.1 * input_bytes, 16e6), READ_WHOLE_BYTES)
 
 
 def pilot(input_bytes: int) -> Probing:

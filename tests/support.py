@@ -1,0 +1,185 @@
+"""Runs jobs as a user would: from a file, through the command line."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from hdfs import InsecureClient
+
+from .cluster.daemons import NAMENODE_URL
+
+WORDS = """
+    def mapper(self, _, line):
+        for word in line.split():
+            yield word, 1
+"""
+COUNT = (
+    WORDS
+    + """
+    def reducer(self, key, values):
+        yield key, sum(values)
+"""
+)
+MERGED_COUNT = (
+    COUNT
+    + """
+    def merger(self, key, partials):
+        yield key, sum(partials)
+"""
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    stdout: bytes
+    stderr: str
+
+    @property
+    def lines(self):
+        return sorted(self.stdout.splitlines())
+
+    @property
+    def pairs(self):
+        return [tuple(map(json.loads, line.split(b"\t"))) for line in self.stdout.splitlines()]
+
+    @property
+    def results(self):
+        assert len(dict(self.pairs)) == len(self.pairs), "a key came out twice"
+        return dict(self.pairs)
+
+    def skew(self, row="this run"):
+        """The FoS that the summary gives, for each step."""
+        return [
+            float(found) / 100 for found in re.findall(rf"^  {row} .* ([\d.]+)%$", self.stderr, re.MULTILINE)
+        ]
+
+
+class Site:
+    """A runner, with a scratch directory, and one in HDFS if the runner is Hadoop."""
+
+    def __init__(self, runner, directory, environment=None, hdfs_dir=None):
+        self.runner, self.directory, self.hdfs_dir = runner, directory, hdfs_dir
+        self.temp = directory / "temp"
+        self.temp.mkdir()
+        self.environment = (
+            os.environ | (environment or {}) | {"TMPDIR": str(self.temp), "MRJOB_CONF": os.devnull}
+        )
+        self.hdfs = InsecureClient(NAMENODE_URL) if hdfs_dir else None
+        self._numbers = count()
+
+    def write(self, name, content):
+        path = self.directory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def stored(self, name, content):
+        """An input on the runner's own file system."""
+        if not self.hdfs:
+            return self.write(name, content)
+        self.hdfs.write(f"{self.hdfs_dir}/{name}", content.encode() if isinstance(content, str) else content)
+        return self.path(name)
+
+    def path(self, name):
+        return f"hdfs://{self.hdfs_dir}/{name}" if self.hdfs else str(self.directory / name)
+
+    def listing(self, name=""):
+        if not self.hdfs:
+            return sorted(os.listdir(self.directory / name))
+        path = f"{self.hdfs_dir}/{name}"
+        return self.hdfs.list(path) if self.hdfs.status(path, strict=False) else []
+
+    def parts(self, name):
+        """The lines of each part in an output directory."""
+        return [
+            self.read(f"{name}/{part}").splitlines()
+            for part in self.listing(name)
+            if part.startswith("part-")
+        ]
+
+    def read(self, name):
+        if not self.hdfs:
+            return (self.directory / name).read_bytes()
+        with self.hdfs.read(f"{self.hdfs_dir}/{name}") as file:
+            return file.read()
+
+    def job(self, body, base="SkewJob", top=""):
+        """A job file whose class has `body`. With base="MRJob" it does not mention mrskew."""
+        imports = (
+            "from mrskew import SkewJob, SkewStep" if base == "SkewJob" else "from mrjob.job import MRJob"
+        )
+        source = (
+            f"{imports}\nfrom mrjob import protocol\nfrom mrjob.step import MRStep\n{textwrap.dedent(top)}\n"
+            f"class Job({base}):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
+            'if __name__ == "__main__":\n    Job.run()\n'
+        )
+        return self.write(f"job_{next(self._numbers)}.py", source)
+
+    def command(self, job, *arguments):
+        own = ["--hadoop-tmp-dir", self.path("temp")] if self.hdfs else []
+        return [sys.executable, "-m", "mrskew", "run", job, "-r", self.runner, *own, *arguments]
+
+    def run(self, job, *arguments, **options):
+        return self.call(self.command(job, *arguments), **options)
+
+    def fail(self, job, *arguments):
+        """The one message of a run that must fail and leave nothing behind."""
+        run = self.run(job, *arguments, "-q", "-o", self.path("failed"), check=False)
+        assert run.status == 1
+        assert run.stdout == b""
+        assert run.stderr.startswith("mrskew: ")
+        assert "Traceback" not in run.stderr
+        assert not [name for name in self.listing() if name == "failed" or name.startswith(".mrskew")]
+        self.assert_no_litter()
+        return run.stderr
+
+    def assert_no_litter(self):
+        assert not [name for name in os.listdir(self.temp) if not name.startswith("hsperfdata")]
+        assert not self.listing("temp")
+
+    def mrskew(self, *arguments, **options):
+        return self.call([sys.executable, "-m", "mrskew", *arguments], **options)
+
+    def stock(self, job, *arguments, runner="inline", **options):
+        """The oracle: the job under stock mrjob."""
+        return self.call([sys.executable, job, "-r", runner, *arguments], **options)
+
+    def call(self, command, stdin=b"", check=True):
+        done = subprocess.run(
+            list(map(str, command)),
+            input=stdin,
+            capture_output=True,
+            cwd=self.directory,
+            env=self.environment,
+        )
+        run = Run(done.returncode, done.stdout, done.stderr.decode())
+        assert not (check and run.status), run.stderr
+        return run
+
+
+def skewed_words(records, hot_share=0.5, keys=300, seed=0):
+    """`records` words, of which "hot" is the share `hot_share`."""
+    rng = random.Random(seed)
+    return ["hot" if rng.random() < hot_share else f"w{rng.randrange(keys)}" for _ in range(records)]
+
+
+def zipf_words(records, skew, keys=20_000, seed=0):
+    weights = [rank**-skew for rank in range(1, keys + 1)]
+    return random.Random(seed).choices([f"k{rank * 7919 % keys}" for rank in range(keys)], weights, k=records)
+
+
+def as_lines(items):
+    return "".join(f"{item}\n" for item in items)
+
+
+def line_of(path, text):
+    """The number of the line of a file that holds `text`."""
+    return next(n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line)
