@@ -22,13 +22,18 @@ def one_hot_key(records, keys, share, seed):
     return np.where(rng.random(records) < share, 0, rng.integers(1, keys, records))
 
 
+def line_numbers(records):
+    """The second field of each line of a `key_value_file`."""
+    return np.random.default_rng(0).integers(0, 1000, records)
+
+
 def key_value_file(name, make_keys, line_bytes=0):
     """Lines of `key<tab>number`, padded by a third field to `line_bytes`."""
     path = CACHE / name
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         keys = make_keys()
-        numbers = np.random.default_rng(0).integers(0, 1000, len(keys))
+        numbers = line_numbers(len(keys))
         with open(path.with_suffix(".unfinished"), "w") as file:
             for start in range(0, len(keys), _CHUNK):
                 rows = zip(keys[start : start + _CHUNK].tolist(), numbers[start : start + _CHUNK].tolist())

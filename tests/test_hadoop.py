@@ -77,7 +77,8 @@ def test_a_jar_step_feeds_a_balanced_step(hadoop):
         MERGED_COUNT
         + f"""
     def steps(self):
-        upper = JarStep("{jar}", args=["-input", INPUT, "-output", OUTPUT, "-mapper", "tr a-z A-Z", "-reducer", "NONE"])
+        args = ["-input", INPUT, "-output", OUTPUT, "-mapper", "tr a-z A-Z", "-reducer", "NONE"]
+        upper = JarStep("{jar}", args=args)
         return [upper, SkewStep(mapper=self.mapper, reducer=self.reducer, merger=self.merger)]
     """,
         top="from mrjob.step import INPUT, OUTPUT, JarStep",

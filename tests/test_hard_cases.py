@@ -17,7 +17,7 @@ from .support import COUNT, MERGED_COUNT, WORDS, as_lines, line_of
 def bare_python(version, directory):
     """A new virtual environment's interpreter, with no packages at all."""
     pyenv = glob.glob(os.path.expanduser(f"~/.pyenv/versions/{version}.*/bin/python"))
-    for python in [*pyenv, shutil.which(f"python{version}")]:
+    for python in [*pyenv, (found := shutil.which(f"python{version}")) and os.path.realpath(found)]:
         command = [python, "-m", "venv", "--without-pip", directory]
         if python and subprocess.run(command, capture_output=True).returncode == 0:
             return directory / "bin/python"

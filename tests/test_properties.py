@@ -65,7 +65,7 @@ PROTOCOLS_AND_PAIRS = st.one_of(
     ),
     st.tuples(
         st.just(protocol.RawProtocol),
-        pair_lists(LINE_TEXT, st.none() | LINE_TEXT.map(lambda text: text + "\tx")),
+        pair_lists(LINE_TEXT, LINE_TEXT | LINE_TEXT.map(lambda text: text + "\tx")),
     ),
 )
 
