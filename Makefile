@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 DEMO = build/demo
 
-.PHONY: demo test lint bench-balance
+.PHONY: demo test lint bench bench-balance
 
 demo: $(VENV)/.has-mrskew
 	@rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -23,6 +23,10 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# ARGS choose a part, for example: make bench ARGS='local --megabytes 40'
+bench: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 bench-balance: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.balance $(ARGS)

@@ -22,7 +22,11 @@ def run(path, keys, reducers, whole_keys=False):
     with tempfile.TemporaryDirectory() as directory:
         options = ["--reducers", reducers, "-o", f"{directory}/out", *["--whole-keys"] * whole_keys]
         measured = measure([sys.executable, "-m", "mrskew", "run", JOB, path, *options])
-        lines = [line.split("\t") for part in Path(directory).glob("out/*") for line in part.read_text().splitlines()]
+        lines = [
+            line.split("\t")
+            for part in Path(directory).glob("out/*")
+            for line in part.read_text().splitlines()
+        ]
     expected = np.bincount(keys, weights=line_numbers(len(keys)))
     assert len(lines) == len(np.unique(keys))
     assert all(expected[int(key[2:-1])] == int(total) for key, total in lines)
@@ -39,7 +43,7 @@ def run(path, keys, reducers, whole_keys=False):
 
 
 def table(cases):
-    print("| input | reducers | hashed FoS | split FoS | whole keys: largest over bound | input read | peak MB |")
+    print("| input | reducers | hashed FoS | split FoS | whole keys, over bound | input read | peak MB |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for name, keys, line_bytes in cases:
         path = key_value_file(re.sub(r"\W+", "-", f"{name} {line_bytes}"), lambda keys=keys: keys, line_bytes)
@@ -63,7 +67,9 @@ def main():
     if "zipf" in wanted:
         table(zipf_cases([0.1, 0.4, 0.7, 1.1, 1.5], line_bytes=0))
     if "gigabyte" in wanted:
-        table([*zipf_cases([0.7, 1.1], 100), ("one key has 90%", one_hot_key(RECORDS, KEYS, 0.9, seed=2), 100)])
+        table(
+            [*zipf_cases([0.7, 1.1], 100), ("one key has 90%", one_hot_key(RECORDS, KEYS, 0.9, seed=2), 100)]
+        )
 
 
 if __name__ == "__main__":

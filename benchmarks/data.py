@@ -1,11 +1,16 @@
 """Generated inputs, kept outside the repository between runs."""
 
+import gzip
+import itertools
 import os
+import re
+import sys
 from pathlib import Path
 
 import numpy as np
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mrskew" / "data"
+DICTIONARIES = [Path("/usr/share/dictd", name) for name in ("gcide.dict.dz", "wn.dict.dz")]
 _CHUNK = 1_000_000
 
 
@@ -42,3 +47,62 @@ def key_value_file(name, make_keys, line_bytes=0):
                 )
         path.with_suffix(".unfinished").rename(path)
     return path
+
+
+def sized(kind, megabytes):
+    """A file of about that size: "text", "documents", "zipf", "sales" or "distinct"."""
+    path = CACHE / f"{kind}-{megabytes}.txt"
+    if not path.exists():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        room = megabytes * 10**6
+        with open(path.with_suffix(".unfinished"), "wb") as file:
+            for lines in _MAKERS[kind](np.random.default_rng(1)):
+                data = "".join(lines).encode()
+                room -= file.write(data[: data.find(b"\n", room - 1) + 1 or len(data)])
+                if room <= 0:
+                    break
+        path.with_suffix(".unfinished").rename(path)
+    return path
+
+
+def _english():
+    """Two English dictionaries, 70 MB together, with spaces and line ends as their only whitespace."""
+    if not all(path.exists() for path in DICTIONARIES):
+        sys.exit("the benchmarks need real text: apt-get install dict-gcide dict-wn")
+    text = b"".join(gzip.decompress(path.read_bytes()) for path in DICTIONARIES).decode("ascii", "ignore")
+    return re.sub(r"[\x00-\x09\x0b-\x1f]", " ", text)
+
+
+def _text(_):
+    return itertools.repeat([_english()])
+
+
+def _documents(_):
+    lines = _english().splitlines()
+    texts = [" ".join(" ".join(lines[start : start + 20]).split()) for start in range(0, len(lines), 20)]
+    for first in itertools.count(step=len(texts)):
+        yield [f"{number}\t{text}\n" for number, text in enumerate(texts, first)]
+
+
+def _zipf(rng):
+    shares = np.cumsum(1 / np.arange(1, 1_000_001))
+    while True:
+        keys = np.searchsorted(shares / shares[-1], rng.random(_CHUNK)) * 7919 % 1_000_003
+        yield [
+            f"user{key}\t{n}\t2024-05-17\n"
+            for key, n in zip(keys.tolist(), rng.integers(0, 1000, _CHUNK).tolist())
+        ]
+
+
+def _sales(rng):
+    while True:
+        columns = (rng.integers(1, limit, _CHUNK).tolist() for limit in (21, 1001, 10, 10_000))
+        yield [f"region{a},product{b},{units},{cents},2024-05-17\n" for a, b, units, cents in zip(*columns)]
+
+
+def _distinct(rng):
+    while True:
+        yield [f"{key:016x}\t{key % 1000}\t2024-05-17\n" for key in rng.integers(0, 2**63, _CHUNK).tolist()]
+
+
+_MAKERS = {"text": _text, "documents": _documents, "zipf": _zipf, "sales": _sales, "distinct": _distinct}

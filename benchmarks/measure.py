@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-
 from dataclasses import dataclass
 
 # Some machines set these, and they slow any Python program.
@@ -31,11 +30,19 @@ def measure(command, **variables):
         return Measured(float(seconds), int(kilobytes) * 1024 / 1e6, stderr.read())
 
 
+# It adopts orphans, such as Spark's JVM, so as to learn their peaks too.
 _SPAWN = """
-import os, sys, time
+import ctypes, os, resource, sys, time
+PR_SET_CHILD_SUBREAPER = 36
+ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)
 began = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
-with open(sys.argv[1], "w") as file:
-    print(time.perf_counter() - began, usage.ru_maxrss, file=file)
+_, status = os.waitpid(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ), 0)
+seconds = time.perf_counter() - began
+try:
+    while os.wait():
+        pass
+except ChildProcessError:
+    with open(sys.argv[1], "w") as file:
+        print(seconds, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=file)
 sys.exit(bool(status))
 """

@@ -1,20 +1,24 @@
 """Counts words, split on whitespace: mrskew run word-count INPUT..."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from mrskew import SkewJob
 
 
 class WordCount(SkewJob):
+    AGGREGATE = "count"
+
+    def batch_mapper(self, lines: Any) -> tuple[Any, None]:
+        import pyarrow.compute as pc
+
+        words = pc.utf8_split_whitespace(lines).flatten()
+        return words.filter(pc.not_equal(words, "")), None
+
     def mapper(self, _: None, line: str) -> Iterator[tuple[str, int]]:
+        """For nodes whose Python cannot load pyarrow."""
         for word in line.split():
             yield word, 1
-
-    def reducer(self, word: str, counts: Iterator[int]) -> Iterator[tuple[str, int]]:
-        yield word, sum(counts)
-
-    # A sum of sums is the sum, so one method serves all three.
-    combiner = merger = reducer
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ from .task.spec import SampleTask
 if TYPE_CHECKING:
     from .plan_file import SavedPlan
 
+SMALLEST_PLANNED_INPUT = 8_000_000
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -45,11 +47,18 @@ def choose(
         return Choice(hashed(1), f"one, because {step.one_reducer_because}; --reducers overrides that")
     if saved and settings.strategy != "hash":
         return _from_saved(engine, step, files, settings, saved)
-    reducers = step.reducers or engine.default_reducers(sum(file.text_size for file in files))
+    input_bytes = sum(file.text_size for file in files)
+    reducers = step.reducers or engine.default_reducers(input_bytes)
     if reducers == 1:
         return Choice(hashed(1), "nothing to balance")
     if settings.strategy == "hash":
         return Choice(hashed(reducers), "hashed")
+    # A user who states the reducers or the sample has asked for balance, whatever it gains.
+    if not step.reducers and not settings.sample_rate:
+        if step.aggregates:
+            return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
+        if input_bytes < SMALLEST_PLANNED_INPUT:
+            return Choice(hashed(reducers), "hashed, since a sample would cost more than it could save")
     if step.reads_whole_files:
         return Choice(hashed(reducers), "hashed, since a mapper_raw cannot be sampled")
     sample = take_sample(engine, step, files, settings, reducers)

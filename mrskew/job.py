@@ -16,6 +16,9 @@ class SkewJob(BalancedJob):
     #: together. None: as "records" if there is a merger, and otherwise keys are never split.
     SPLIT: SplitMode | None = None
 
+    #: "sum", "count", "min", "max" or "mean" of each key's values, in place of a reducer.
+    AGGREGATE: str | None = None
+
     def merger(self, key: Any, partials: Any, /) -> Any:
         """Gets every value that `reducer` yielded for `key`, and yields the key's results.
 
@@ -23,11 +26,18 @@ class SkewJob(BalancedJob):
         """
         raise NotImplementedError
 
+    def batch_mapper(self, lines: Any, /) -> Any:
+        """Gets many input lines as a pyarrow string array, and returns (keys, values) as columns."""
+        raise NotImplementedError
+
     def steps(self) -> list[Any]:
-        merger = None if type(self).merger is SkewJob.merger else self.merger
-        return [
-            SkewStep(merger=merger, split=self.SPLIT, **step_arguments(step))
-            if isinstance(step, MRStep)
-            else step
-            for step in super().steps()
-        ]
+        stock = super().steps()
+        if stock and not isinstance(stock[0], MRStep):
+            return stock
+        arguments = step_arguments(stock[0]) if stock else {}
+        for name in ("merger", "batch_mapper"):
+            if getattr(type(self), name) is not getattr(SkewJob, name):
+                arguments[name] = getattr(self, name)
+        if not arguments and not self.AGGREGATE:
+            return []
+        return [SkewStep(split=self.SPLIT, aggregate=self.AGGREGATE, **arguments)]

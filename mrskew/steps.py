@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import MrskewError
 from .planning.partition_map import MAX_REDUCERS
-from .step import merger_of, split_mode
+from .step import aggregate_of, batch_mapper_of, merger_of, split_mode
 from .task.feed import overrides
 from .task.spec import Phase, SplitMode
 from .task.wire import shuffle_codec
@@ -29,12 +29,14 @@ class StepInfo:
     number: int
     description: dict[str, Any]  # mrjob's
     jobconf: dict[str, str]
+    has_batch_mapper: bool
     reducers: int | None = None  # as the user or the job stated it
     obstacle: str | None = None  # why it runs as under stock mrjob, though it has a reducer
     one_reducer_because: str | None = None  # why its result may depend on the number of reducers
     split: SplitMode | None = None
     whole_keys_because: str | None = None  # why it is not split, though it has a merger
     merges: bool = False
+    aggregates: bool = False
 
     @property
     def is_streaming(self) -> bool:
@@ -59,7 +61,7 @@ def describe_steps(
     for number, step in enumerate(job.steps()):
         description, jobconf = step.description(number), jobconf_for(number)
         if "reducer" not in description:
-            described.append(StepInfo(number, description, jobconf))
+            described.append(StepInfo(number, description, jobconf, bool(batch_mapper_of(step))))
             continue
         # A step's own count comes first: it is how a top-N step asks for a single reducer.
         counts = [_stated_count(description.get("jobconf", {})), reducers, _stated_count(jobconf)]
@@ -71,12 +73,14 @@ def describe_steps(
                 number,
                 description,
                 jobconf,
+                bool(batch_mapper_of(step)),
                 reducers=next((count for count in counts if count is not None), None),
                 obstacle=obstacle,
                 one_reducer_because=None if obstacle else _one_reducer_because(job, step, number),
                 split=None if yields_at_end else split_mode(step),
                 whole_keys_because="its reducer_final yields results" if yields_at_end else None,
                 merges=bool(merger_of(step)),
+                aggregates=bool(aggregate_of(step)),
             )
         )
     return tuple(described)

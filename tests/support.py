@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import signal
 import subprocess
 import sys
 import textwrap
@@ -183,3 +184,8 @@ def as_lines(items):
 def line_of(path, text):
     """The number of the line of a file that holds `text`."""
     return next(n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line)
+
+
+def heed_interrupts():
+    """For a child process. A shell starts background commands, such as a test run, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)

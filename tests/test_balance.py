@@ -1,6 +1,7 @@
 """Loads are read from the parts that reducers wrote, and set beside a hashed control."""
 
 import gzip
+import re
 from collections import Counter
 
 import pytest
@@ -87,7 +88,7 @@ def test_a_combiner_takes_the_heat_out_of_a_key(local):
     run = local.run("word-count", source, "--reducers", 4, "-o", "out")
     assert factor_of_skew(list(map(len, local.parts("out")))) < 0.03
     assert len(local.parts("out")) == 4
-    assert 'before combining: "hot" 9' in run.stderr
+    assert re.search(r'before combining: "hot" (89|90)\.', run.stderr)
 
 
 def test_a_combiner_that_passes_all_through_does_not(local):

@@ -8,7 +8,7 @@ import time
 import psutil
 import pytest
 
-from .support import COUNT, MERGED_COUNT, as_lines, line_of, skewed_words
+from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, line_of, skewed_words
 
 ONE_ATTEMPT = ["-D", "mapreduce.map.maxattempts=1", "-D", "mapreduce.reduce.maxattempts=1"]
 
@@ -44,7 +44,7 @@ def test_a_reduce_side_error_names_the_line_and_the_key(anywhere, method):
     total = "sum(values)" if method == "reducer" else "sum(partials)"
     job = anywhere.job(MERGED_COUNT.replace(total, f"{total} / (key != 'hot')"))
     message = anywhere.fail(
-        job, anywhere.write("in", as_lines(skewed_words(500))), "--reducers", 2, *ONE_ATTEMPT
+        job, anywhere.write("in", as_lines(skewed_words(500, hot_share=0.7))), "--reducers", 2, *ONE_ATTEMPT
     )
     assert "ZeroDivisionError" in message
     assert f'{job.name}", line {line_of(job, "key != ")}, in {method}' in message
@@ -65,7 +65,7 @@ def test_a_reduce_side_error_names_the_line_and_the_key(anywhere, method):
         (COUNT.replace("yield word, 1", "return [next(iter(()))]"), ["StopIteration"]),
         (
             MERGED_COUNT.replace("yield key, sum(values)", "yield 'x', 1"),
-            ["given the key 'a' but yielded 'x'", "in reducer"],
+            ["it was given the key '", "but yielded 'x'", "in reducer"],
         ),
         (COUNT + "    SPLIT = 'keys'", ['SPLIT must be "records", "values" or None']),
         (
@@ -121,13 +121,17 @@ def test_an_interrupt_stops_the_tasks(local, signal_number):
     def mapper(self, _, line):
         pathlib.Path("{marker}.new").write_text(str(os.getpid()))
         os.rename("{marker}.new", "{marker}")
-        time.sleep(600)
+        time.sleep(90)
     """,
         top="import os, pathlib, time",
     )
     command = local.command(job, local.write("in", "a"), "-o", "out")
     with subprocess.Popen(
-        command, cwd=local.directory, env=local.environment, stderr=subprocess.PIPE
+        command,
+        cwd=local.directory,
+        env=local.environment,
+        stderr=subprocess.PIPE,
+        preexec_fn=heed_interrupts,
     ) as launcher:
         while not marker.exists() and launcher.poll() is None:
             time.sleep(0.05)

@@ -16,9 +16,9 @@ from mrskew.hadoop.site import read_site, webhdfs_urls
 
 from .cluster.daemons import RESOURCEMANAGER_URL, get_json
 from .cluster.install import HOME
-from .support import COUNT, MERGED_COUNT, as_lines, skewed_words, zipf_words
+from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, skewed_words, zipf_words
 
-WORDS = skewed_words(5000)
+WORDS = skewed_words(5000, hot_share=0.7)
 AWKWARD = "a b,c[é]"
 
 
@@ -155,9 +155,11 @@ def test_sorted_input_in_hdfs_is_sampled_by_ranges(hadoop):
 
 
 def test_an_interrupt_kills_the_job(hadoop):
-    job = hadoop.job("    def mapper(self, _, line):\n        time.sleep(600)", top="import time")
+    job = hadoop.job("    def mapper(self, _, line):\n        time.sleep(90)", top="import time")
     command = hadoop.command(job, hadoop.write("in", "a\n"), "-o", hadoop.path("out"))
-    with subprocess.Popen(command, env=hadoop.environment, stderr=subprocess.PIPE, text=True) as launcher:
+    with subprocess.Popen(
+        command, env=hadoop.environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
+    ) as launcher:
         application = next(
             found[0] for line in launcher.stderr if (found := re.search(r"application_\w+", line))
         )
@@ -198,3 +200,23 @@ def test_the_cluster_says_how_many_reducers_fit(cluster_environment, monkeypatch
 )
 def test_namenode_addresses(settings, urls):
     assert webhdfs_urls(settings) == urls
+
+
+def test_the_launcher_merges_in_the_nodes_json_spelling(hadoop):
+    """The launcher has ujson, which writes a slash as \\/, and the nodes have not."""
+    run = hadoop.run(hadoop.job(MERGED_COUNT), hadoop.stored("in", "a/b\n" * 99 + "c/d\n"), "--reducers", 2)
+    assert run.lines == [b'"a/b"\t99', b'"c/d"\t1']
+    assert "split over 2 reducers" in run.stderr
+    assert "with a job" not in run.stderr
+
+
+def test_a_slow_silent_task_is_not_taken_for_dead(hadoop):
+    job = hadoop.job(COUNT.replace("yield word, 1", "yield word, time.sleep(1) or 1"), top="import time")
+    settings = {
+        "task.timeout": 20_000,
+        "task.timeout.check-interval-ms": 1000,
+        "job.maps": 1,
+        "map.maxattempts": 1,
+    }
+    options = [f"--jobconf=mapreduce.{name}={value}" for name, value in settings.items()]
+    assert hadoop.run(job, hadoop.stored("in", "a\n" * 30), *options).results == {"a": 30}

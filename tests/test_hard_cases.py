@@ -35,6 +35,13 @@ def test_tasks_run_on_a_bare_interpreter(in_processes, version):
     assert run.results == {"a": 2, "b": 1, version: 0}
 
 
+def test_word_count_runs_where_pyarrow_cannot(in_processes):
+    python = bare_python("3.10" if sys.version_info >= (3, 13) else "3.13", in_processes.directory / "bare")
+    assert in_processes.run(
+        "word-count", in_processes.write("in", "a b a"), "--python-bin", python
+    ).results == {"a": 2, "b": 1}
+
+
 def test_three_reducers_give_three_parts(anywhere):
     source = anywhere.stored("in", as_lines("abcdefgh"))
     anywhere.run("word-count", source, "--reducers", 3, "-o", anywhere.path("out"))

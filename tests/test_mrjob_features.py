@@ -1,6 +1,7 @@
 """Unedited jobs give what stock mrjob gives, byte for byte."""
 
 import gzip
+import sys
 import tarfile
 from collections import Counter
 
@@ -160,7 +161,9 @@ def test_output_equals_stock(anywhere, name):
     job, source = anywhere.job(JOBS[name], base="MRJob", top=HELPERS), anywhere.write("in.txt", TEXT)
     expected = anywhere.stock(job, source, "--num-cores", 1, runner="local").lines
     assert expected
-    assert anywhere.run(job, source, "--reducers", 2).lines == expected
+    # The same JSON library as the oracle's, since its spelling shows in the output.
+    same_python = ["--python-bin", sys.executable] if anywhere.runner == "hadoop" else []
+    assert anywhere.run(job, source, "--reducers", 2, *same_python).lines == expected
 
 
 def test_one_reducer_keeps_stock_order_of_keys_and_values(one_machine):

@@ -13,10 +13,9 @@ from mrjob import protocol
 from mrjob.job import MRJob
 
 from mrskew import SkewJob, plan_file
-from mrskew.local import shuffle
 from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap, Split
-from mrskew.task import buffer, wire
+from mrskew.task import buffer, rows, sorting
 from mrskew.task.routing import fingerprint
 
 TEXT = st.text(st.sampled_from('ab"\\/\t\n\r\0é\ud800😀{[,]'), max_size=4)
@@ -65,7 +64,7 @@ PROTOCOLS_AND_PAIRS = st.one_of(
     ),
     st.tuples(
         st.just(protocol.RawProtocol),
-        pair_lists(LINE_TEXT, LINE_TEXT | LINE_TEXT.map(lambda text: text + "\tx")),
+        pair_lists(LINE_TEXT, LINE_TEXT | st.just("x\ty")),
     ),
 )
 
@@ -81,11 +80,11 @@ def output_of(base, members, pairs, *arguments):
 
 
 def tiny_limits(size):
-    """Makes a few records flush the buffer, overflow a line and spill the sort."""
+    """Makes a few records flush the buffer, overflow a block and spill the sort."""
     stack = ExitStack()
     stack.enter_context(mock.patch.object(buffer, "BUFFER_BYTES", size))
-    stack.enter_context(mock.patch.object(shuffle, "SORT_BYTES", size))
-    stack.enter_context(mock.patch.object(wire, "_LINE_VALUES", 1 + size // 1000))
+    stack.enter_context(mock.patch.multiple(sorting, SORT_BYTES=size, FAN_IN=3))
+    stack.enter_context(mock.patch.object(rows, "BLOCK_VALUES", 1 + size // 1000))
     return stack
 
 

@@ -15,6 +15,7 @@ from mrskew.files import InputFile, LocalReader
 from mrskew.local import shuffle
 from mrskew.planning.sample_size import Probing
 from mrskew.planning.tally import Tally
+from mrskew.task import rows, sorting
 from mrskew.task.probes import probe_files, probe_stream
 
 CONTENT = st.lists(
@@ -58,11 +59,10 @@ def test_the_sort_is_stable_through_spills(pairs, whole_lines):
     lines = [b"%s\t%d" % pair for pair in pairs]
     with (
         tempfile.TemporaryDirectory() as directory,
-        mock.patch.multiple(shuffle, SORT_BYTES=600, _FAN_IN=3),
+        mock.patch.multiple(sorting, SORT_BYTES=1000, FAN_IN=3),
+        mock.patch.object(rows, "BLOCK_VALUES", 2),
         mock.patch.object(records, "BLOCK_BYTES", 12),
     ):
-        path = Path(directory, "map-output")
-        path.write_bytes(b"".join(line + b"\n" for line in lines))
-        result = b"".join(shuffle.sorted_blocks([shuffle.Segment.whole(str(path))], whole_lines, directory))
-        assert list(Path(directory).iterdir()) == [path]
+        result = b"".join(shuffle.sorted_lines([line + b"\n" for line in lines], whole_lines, directory))
+        assert not list(Path(directory).iterdir())
     assert result.splitlines() == sorted(lines, key=None if whole_lines else shuffle.first_field)

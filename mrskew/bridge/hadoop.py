@@ -3,7 +3,7 @@
 from subprocess import CalledProcessError
 from typing import Any
 
-from mrjob.hadoop import HadoopJobRunner
+from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 from mrjob.logs.step import _log_log4j_record
 
 from ..errors import TaskError
@@ -26,6 +26,7 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             hadoop_bin=tuple(self.get_hadoop_bin()),
             streaming_jar=self.get_hadoop_streaming_jar(),
             temp_dir=self._hadoop_tmp_dir,
+            cache_dir=fully_qualify_hdfs_path(".cache/mrskew"),
             libjars=tuple(self._libjar_paths()),
             extra_args=tuple(self._opts["hadoop_extra_args"] or ()),
             partitioner=self._partitioner,

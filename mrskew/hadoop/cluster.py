@@ -29,7 +29,8 @@ class Cluster:
         result = submit(self.client, job)
         add_counters(counters, result.counters)
         if not result.succeeded:
-            raise TaskError(diagnose(result, self.fetch(job.errors_dir, "attempt_"), files, self.fs))
+            notes_dir = self.fetch(job.errors_dir, "attempt_")
+            raise TaskError(diagnose(result, notes_dir, files, self.fs, self.launch.python[-1]))
 
     def fetch(self, uri: str, prefix: str) -> Path:
         """Copies the files in `uri` whose names start with `prefix` to a new local directory."""

@@ -27,6 +27,7 @@ from .merging import merge
 from .node import SIDE_DIR
 from .sampling import sample
 from .shell import literal
+from .shipping import Shipping
 from .site import read_site
 from .streaming import Client
 from .webhdfs import WebHdfs, connect
@@ -45,7 +46,8 @@ class HadoopEngine:
         self._launch, self._client = launch, client
         self._site = read_site(client.hadoop_bin)
         self._fs = connect(client.hadoop_bin, self._site, client.temp_dir)
-        self._jobs = JobBuilder(launch, client, self._fs.address if isinstance(self._fs, WebHdfs) else None)
+        webhdfs = self._fs.address if isinstance(self._fs, WebHdfs) else None
+        self._jobs = JobBuilder(launch, client, Shipping(launch, self._fs, client.cache_dir), webhdfs)
         self._cluster = Cluster(launch, client, self._fs, self._jobs, Workspace(launch, "fork", cores=1))
         self._output_dirs = [uri.rstrip("/") for uri in (*launch.step_output_dirs, launch.output_dir)]
 
@@ -102,9 +104,9 @@ class HadoopEngine:
             files,
             self.counters[-1],
         )
-        if step.merges and partition_map.splits:
-            merge(self._cluster, step, partition_map, output, self.counters[-1])
         reports = read_reports(str(self._cluster.fetch(f"{output}/{SIDE_DIR}", REPORT_PREFIX)))
+        if step.merges and partition_map.splits:
+            merge(self._cluster, step, partition_map, reports, output, self.counters[-1])
         self._fs.delete(f"{output}/{SIDE_DIR}")
         self._log_counters()
         return reports

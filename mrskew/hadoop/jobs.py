@@ -7,17 +7,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..bundle import BUNDLE_NAME, bundle_in, write_order
+from ..bundle import BUNDLE_NAME, write_order
 from ..errors import PathError
 from ..files import local_path
 from ..launch import Launch
 from ..planning.partition_map import PartitionMap
 from ..steps import PHASES, REDUCER_COUNT_NAMES, StepInfo
+from ..task.routing import LABEL_WIDTH
 from ..task.spec import MapTask, MergeTask, Phase, PlainTask, ReduceTask, SampleTask, Task
-from ..task.wire import LABEL_WIDTH
-from .node import NodeOrder, WebHdfsAddress, work_on_node
+from .node import PYARROW_DIR, NodeOrder, WebHdfsAddress, work_on_node
+from .shipping import Shipping
 from .streaming import KEY_FIELD_PARTITIONER, Client, StreamingJob, command_line
 
+_PLAIN = re.compile(r"[A-Za-z0-9_.+-]+")
 _MANIFEST_FORMAT = "org.apache.hadoop.mapred.lib.NLineInputFormat"
 _PARTITION_BY = "mapreduce.partition.keypartitioner.options"
 # Settings with which a job changes how its output is written.
@@ -25,8 +27,10 @@ _OUTPUT_SETTINGS = ("stream.reduce.output", "stream.map.output", "stream.num.red
 
 
 class JobBuilder:
-    def __init__(self, launch: Launch, client: Client, webhdfs: WebHdfsAddress | None) -> None:
-        self._launch, self._client, self._webhdfs = launch, client, webhdfs
+    def __init__(
+        self, launch: Launch, client: Client, shipping: Shipping, webhdfs: WebHdfsAddress | None
+    ) -> None:
+        self._launch, self._client, self._shipping, self._webhdfs = launch, client, shipping, webhdfs
         self._numbers = itertools.count()
 
     def balanced(
@@ -35,7 +39,7 @@ class JobBuilder:
         reducers = partition_map.reducers
         work: dict[Phase, Task | str] = {
             "mapper": MapTask(step.number, partition_map),
-            "reducer": ReduceTask(step.number, reducers, frozenset(partition_map.splits)),
+            "reducer": ReduceTask.under(step.number, partition_map),
         }
         job = self._job(step, work, inputs, output, reducers, partition_by=f"-k1.1,1.{LABEL_WIDTH}")
         # A retried map must deal out a split key's records as before, even if it loops over a set.
@@ -80,7 +84,17 @@ class JobBuilder:
         errors_dir = f"{client.temp_dir}/errors-{number}"
         folder = Path(launch.temp_dir, f"job-{number}")
         folder.mkdir()
-        files = launch.files | {BUNDLE_NAME: bundle_in(launch.temp_dir)}
+        # Hadoop refuses names with spaces and the like, so those go under others, and tasks link them back.
+        aliases = {
+            name: f"mrskew-{n}"
+            for n, name in enumerate(launch.files | launch.archives)
+            if not _PLAIN.fullmatch(name)
+        }
+        files = {aliases.get(name, name): path for name, path in launch.files.items()}
+        files[BUNDLE_NAME] = self._shipping.bundle
+        archives = {aliases.get(name, name): path for name, path in launch.archives.items()}
+        if step.has_batch_mapper and not isinstance(work["mapper"], str):
+            archives[PYARROW_DIR] = self._shipping.pyarrow
         commands: dict[str, str] = {}
         for phase, task in work.items():
             if isinstance(task, str):
@@ -88,7 +102,9 @@ class JobBuilder:
                 continue
             order = f"mrskew-{phase}.order"
             files[order] = str(folder / order)
-            write_order(files[order], work_on_node, NodeOrder(task, launch.job, errors_dir, self._webhdfs))
+            write_order(
+                files[order], work_on_node, NodeOrder(task, launch.job, aliases, errors_dir, self._webhdfs)
+            )
             python = client.raw_python if step.reads_whole_files and phase == "mapper" else launch.python
             commands[phase] = command_line([*python, BUNDLE_NAME, order])
 
@@ -96,7 +112,7 @@ class JobBuilder:
             "mapreduce.job.name": f"{launch.name} step {step.number + 1}",
             "mapreduce.input.fileinputformat.input.dir.recursive": "true",
         }
-        if launch.sort_values:
+        if launch.sort_values and not partition_by:
             settings |= {"stream.num.map.output.key.fields": "2", _PARTITION_BY: "-k1,1"}
         # Streaming would add a tab to each line that has none. A combiner's output is read the same way.
         if self.writes_plain_text(step) and not (reducers != 0 and "combiner" in work):
@@ -114,7 +130,7 @@ class JobBuilder:
             "-inputformat": input_format if step.number == 0 else None,
             "-outputformat": self._output_format(step),
         }
-        shipped = _as_uris(files, folder / "files"), _as_uris(launch.archives, folder / "archives")
+        shipped = _as_uris(files, folder / "files"), _as_uris(archives, folder / "archives")
         return StreamingJob(inputs, output, commands, settings, *shipped, launch.cmdenv, flags, errors_dir)
 
     def _output_format(self, step: StepInfo) -> str | None:

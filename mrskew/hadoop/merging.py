@@ -11,7 +11,8 @@ from ..launch import Counters, add_counters
 from ..log import log
 from ..planning.partition_map import PartitionMap
 from ..steps import StepInfo
-from ..task.spec import PARTIALS_PREFIX, REPORT_PREFIX, part_name
+from ..task.loads import ReducerReport
+from ..task.spec import PARTIALS_PREFIX, part_name
 from .cluster import Cluster
 from .inputs import as_input
 from .node import SIDE_DIR
@@ -21,17 +22,24 @@ LARGEST_LAUNCHER_MERGE = 64 << 20
 
 
 def merge(
-    cluster: Cluster, step: StepInfo, partition_map: PartitionMap, output: str, counters: Counters
+    cluster: Cluster,
+    step: StepInfo,
+    partition_map: PartitionMap,
+    reports: list[ReducerReport],
+    output: str,
+    counters: Counters,
 ) -> None:
     """The merged results become further parts, numbered after the reducers'."""
     side_files = cluster.fs.files(literal(f"{output}/{SIDE_DIR}")) or []
-    _check_complete(side_files, partition_map)
+    _check_complete(reports, partition_map)
     size = sum(file.size for file in side_files if _name(file).startswith(PARTIALS_PREFIX))
     if not size:
         return
     if size <= LARGEST_LAUNCHER_MERGE and _launcher_can_merge(cluster, step, output):
         try:
-            return _merge_here(cluster, step, partition_map.reducers, output, counters)
+            return _merge_here(
+                cluster, step, partition_map.reducers, reports[0].json_protocol, output, counters
+            )
         except TaskError as error:
             log.debug("The merge failed on this machine: %s", error)
     log.info("Merging split keys with a job on the cluster...")
@@ -51,11 +59,11 @@ def merge(
         cluster.fs.move(part.path, f"{folder}/{renamed if count else renamed + '-merged'}")
 
 
-def _check_complete(side_files: list[InputFile], partition_map: PartitionMap) -> None:
+def _check_complete(reports: list[ReducerReport], partition_map: PartitionMap) -> None:
     """A reducer hands over its report last, so the report vouches for its partial results."""
-    names = set(map(_name, side_files))
+    reported = {report.reducer for report in reports}
     for reducer in sorted(set().union(*(split.reducers for split in partition_map.splits.values()))):
-        if f"{REPORT_PREFIX}{reducer:05d}" not in names:
+        if reducer not in reported:
             raise TaskError(
                 f"reducer {reducer}'s share of a split key did not arrive. The job's output committer "
                 "may drop side files; use another, or pass --strategy hash"
@@ -69,11 +77,13 @@ def _launcher_can_merge(cluster: Cluster, step: StepInfo, output: str) -> bool:
     return not any("." in _name(part) for part in cluster.fs.files(literal(output)) or ())  # not compressed
 
 
-def _merge_here(cluster: Cluster, step: StepInfo, number: int, output: str, counters: Counters) -> None:
+def _merge_here(
+    cluster: Cluster, step: StepInfo, number: int, json_protocol: str, output: str, counters: Counters
+) -> None:
     partials = sorted(cluster.fetch(f"{output}/{SIDE_DIR}", PARTIALS_PREFIX).glob(PARTIALS_PREFIX + "*"))
     part = Path(cluster.workspace.new_directory("merged"), part_name(number))
     own_counters: Counters = {}
-    cluster.workspace.merge(step, partials, str(part), own_counters)
+    cluster.workspace.merge(step, partials, str(part), own_counters, json_protocol)
     cluster.fs.upload(part, f"{output}/{part.name}")
     add_counters(counters, own_counters)
 

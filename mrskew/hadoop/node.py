@@ -10,17 +10,23 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
 from ..errors import MrskewError, TaskError
+from ..task import progress
 from ..task.loader import load_job_class
 from ..task.perform import perform, tune_process
 from ..task.spec import REPORT_PREFIX, JobRef, Task
+from .shell import literal
 
 SIDE_DIR = "_mrskew"
+PYARROW_DIR = "mrskew-pyarrow"
 _TIMEOUT = 120
+_HEARTBEAT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +44,7 @@ class WebHdfsAddress:
 class NodeOrder:
     task: Task
     job: JobRef
+    aliases: dict[str, str]  # the names under which some of the job's files were shipped
     errors_dir: str
     webhdfs: WebHdfsAddress | None
 
@@ -53,6 +60,11 @@ def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     side_dir = tempfile.mkdtemp(dir=os.getcwd())
+    for name, alias in order.aliases.items():
+        if not os.path.lexists(name):  # a combiner shares its mapper's directory
+            os.symlink(alias, name)
+    sys.path.append(os.path.abspath(PYARROW_DIR))  # last, since a node's own is sure to fit its Python
+    threading.Thread(target=_show_signs_of_life, daemon=True).start()
     try:
         job_class = load_job_class(order.job, order.task)
         tune_process()
@@ -77,6 +89,15 @@ def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
         note.write_text(str(error), encoding="utf-8", errors="backslashreplace")
         _upload(note, f"{order.errors_dir}/{note.name}", order.webhdfs)
         sys.exit(1)
+
+
+def _show_signs_of_life() -> None:
+    """Hadoop kills a task that neither reads nor writes, and buffers keep a busy task from doing either."""
+    seen = progress.position()
+    while True:
+        time.sleep(_HEARTBEAT_SECONDS)
+        if seen != (seen := progress.position()):
+            os.write(2, b"mrskew: still working\n")
 
 
 def _hand_over(file: Path, order: NodeOrder) -> None:
@@ -105,7 +126,7 @@ def _upload(file: Path, uri: str, webhdfs: WebHdfsAddress | None) -> None:
         else shutil.which("java")
     )
     command = [java or "java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
-    command += ["org.apache.hadoop.fs.FsShell", "-put", "-f", "-", uri]
+    command += ["org.apache.hadoop.fs.FsShell", "-put", "-f", "-", literal(uri)]
     try:
         with open(file, "rb") as content:
             subprocess.run(

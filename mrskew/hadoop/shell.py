@@ -45,13 +45,13 @@ class HadoopShell:
         return self._run("-ls", "-d", literal(uri), may_be_missing=True) is not None
 
     def make_directory(self, uri: str, private: bool = False) -> None:
-        self._run("-mkdir", "-p", uri)
+        self._run("-mkdir", "-p", literal(uri))
         if private:
             self._run("-chmod", "700", literal(uri))
 
     def upload(self, source: Path, uri: str) -> None:
         """Copies a file or a directory, following links, to a path that does not exist yet."""
-        self._run("-put", source.as_uri(), uri)
+        self._run("-put", source.as_uri(), literal(uri))
 
     def download(self, uri: str, prefix: str, directory: Path) -> None:
         """Copies the files in `uri` that start with `prefix`, if any, into an existing directory."""
@@ -59,7 +59,7 @@ class HadoopShell:
 
     def move(self, uri: str, destination: str) -> None:
         """As `mv -n`: into `destination` if that is a directory, and never over anything."""
-        self._run("-mv", literal(uri), destination)
+        self._run("-mv", literal(uri), literal(destination))
 
     def delete(self, uri: str) -> None:
         self._run("-rm", "-R", "-f", "-skipTrash", literal(uri))

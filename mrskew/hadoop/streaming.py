@@ -6,7 +6,6 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TextIO, cast
-from urllib.parse import quote
 
 from ..launch import Counters
 from ..log import log
@@ -28,6 +27,7 @@ class Client:
     hadoop_bin: tuple[str, ...]
     streaming_jar: str | None
     temp_dir: str  # on the cluster
+    cache_dir: str
     libjars: tuple[str, ...]
     extra_args: tuple[str, ...]
     partitioner: str | None
@@ -64,7 +64,7 @@ def arguments(client: Client, job: StreamingJob) -> list[str]:
     args = [*client.hadoop_bin, "jar", str(client.streaming_jar)]
     for flag, named in (("-files", job.files), ("-archives", job.archives)):
         if named:
-            args += [flag, ",".join(f"{uri}#{quote(name)}" for name, uri in named.items())]
+            args += [flag, ",".join(f"{uri}#{name}" for name, uri in named.items())]
     if client.libjars:
         args += ["-libjars", ",".join(client.libjars)]
     for name, value in sorted(job.settings.items()):

@@ -21,7 +21,7 @@ from ..task.loads import ReducerReport, read_reports
 from ..task.sample import Sample
 from ..task.spec import PARTIALS_PREFIX, MapTask, Phase, PlainTask, ReduceTask, SampleTask, Task, part_name
 from .shuffle import Segment
-from .worker import Assignment, FileSplit, Sorted, WholeFile
+from .worker import Assignment, FileSplit, Shuffled, WholeFile
 from .workspace import Mode, Outcome, Workspace
 
 # Below this much input, one more task costs more than it saves.
@@ -82,7 +82,7 @@ class LocalEngine:
             side_dir = self._workspace.new_directory("side")
             self._reduce(
                 step,
-                ReduceTask(step.number, reducers, frozenset(partition_map.splits)),
+                ReduceTask.under(step.number, partition_map),
                 maps,
                 reducers,
                 side_dir,
@@ -143,7 +143,8 @@ class LocalEngine:
         for mapped in maps:
             for reducer, offset, length in mapped.index:
                 inputs[reducer].append(Segment(mapped.output, offset, length))
-        tasks = [Assignment(work, n, self._sorted(inputs[n]), self._part(step, n)) for n in range(reducers)]
+        source = Shuffled if isinstance(work, ReduceTask) else self._sorted
+        tasks = [Assignment(work, n, source(inputs[n]), self._part(step, n)) for n in range(reducers)]
         self._run(step, tasks, side_dir)
         # Hadoop discards the output of a reducer that gets no input. Stock mrjob keeps it if none gets any.
         for reducer in range(0 if any(inputs) else 1, reducers):
@@ -152,8 +153,8 @@ class LocalEngine:
         for mapped in maps:
             os.remove(mapped.output)
 
-    def _sorted(self, segments: list[Segment]) -> Sorted:
-        return Sorted(segments, whole_lines=self._launch.sort_values)
+    def _sorted(self, segments: list[Segment]) -> Shuffled:
+        return Shuffled(segments, "whole line" if self._launch.sort_values else "first field")
 
     def _part(self, step: StepInfo, number: int) -> str:
         return os.path.join(self._output_dirs[step.number], part_name(number))

@@ -1,23 +1,17 @@
-"""The local shuffle: mappers file their output by reducer, and reducers sort in bounded memory."""
+"""The local shuffle: mappers file their output by reducer, and each reducer reads its own."""
 
 import os
-import tempfile
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import BinaryIO
 from zlib import crc32
 
 from ..records import as_stream, line_blocks, read_range
-
-SORT_BYTES = 64_000_000
-_LINE_OVERHEAD = 110  # a line and its sort key, as Python objects
-_FAN_IN = 24
-_LINES_PER_WRITE = 1024
-
-SortKey = Callable[[bytes], bytes] | None
+from ..task.rows import encoded
+from ..task.sorting import in_order
 
 
 @dataclass(frozen=True)
@@ -58,69 +52,25 @@ def first_field(line: bytes) -> bytes:
     return line.partition(b"\t")[0]
 
 
-def sorted_blocks(segments: Iterable[Segment], whole_lines: bool, spill_dir: str) -> Iterator[bytes]:
+def read_segments(segments: Iterable[Segment]) -> Iterator[bytes]:
+    for path, together in groupby(segments, attrgetter("path")):
+        with open(path, "rb") as file:
+            for segment in together:
+                yield from read_range(file, segment.offset, segment.length)
+
+
+def sorted_lines(pieces: Iterable[bytes], whole_lines: bool, spill_dir: str) -> Iterator[bytes]:
     """Sorts by the first field, keeping the order of lines that tie; or by whole lines."""
-    key = None if whole_lines else first_field
-    runs: list[str] = []
-    lines: list[bytes] = []
-    held = 0
-    for block in line_blocks(as_stream(_read(segments))):
-        more = _lines(block)
-        lines += more
-        held += 2 * len(block) + _LINE_OVERHEAD * len(more)
-        if held > SORT_BYTES:
-            runs.append(_spill(_in_order(lines, key), spill_dir))
-            lines, held = [], 0
-    if not runs:
-        return _in_order(lines, key)
-    runs.append(_spill(_in_order(lines, key), spill_dir))
-    while len(runs) > _FAN_IN:
-        runs = [
-            _spill(_merged(runs[at : at + _FAN_IN], key), spill_dir) for at in range(0, len(runs), _FAN_IN)
-        ]
-    return _merged(runs, key)
 
+    def blocks() -> Iterator[bytes]:
+        for lines in map(_lines, line_blocks(as_stream(pieces))):
+            yield from encoded(
+                (lines if whole_lines else list(map(first_field, lines)), [[line] for line in lines])
+            )
 
-def _read(segments: Iterable[Segment]) -> Iterator[bytes]:
-    for segment in segments:
-        with open(segment.path, "rb") as file:
-            yield from read_range(file, segment.offset, segment.length)
+    for _, lists in in_order(blocks(), spill_dir):
+        yield b"\n".join(chain.from_iterable(lists)) + b"\n"
 
 
 def _lines(block: bytes) -> list[bytes]:
     return block.removesuffix(b"\n").split(b"\n")
-
-
-def _in_order(lines: list[bytes], key: SortKey) -> Iterator[bytes]:
-    lines.sort(key=key)
-    for at in range(0, len(lines), _LINES_PER_WRITE):
-        yield b"\n".join(lines[at : at + _LINES_PER_WRITE]) + b"\n"
-
-
-def _spill(blocks: Iterable[bytes], directory: str) -> str:
-    descriptor, path = tempfile.mkstemp(dir=directory, prefix="run-")
-    with open(descriptor, "wb") as file:
-        file.writelines(blocks)
-    return path
-
-
-def _merged(runs: list[str], key: SortKey) -> Iterator[bytes]:
-    """Merges and deletes sorted runs. It moves blocks, not lines, so that list.sort does the comparing."""
-    with ExitStack() as stack:
-        sources = [map(_lines, line_blocks(stack.enter_context(open(run, "rb")))) for run in runs]
-        for run in runs:
-            os.remove(run)
-        heads: list[list[bytes]] = [[] for _ in runs]
-        while True:
-            heads = [head or next(source, []) for head, source in zip(heads, sources)]
-            ends = [(key(head[-1]) if key else head[-1], number) for number, head in enumerate(heads) if head]
-            if not ends:
-                return
-            # Nothing unread sorts before `bound`. Ties in later runs must wait for the rest of this run's.
-            bound, bounding_run = min(ends)
-            ready: list[bytes] = []
-            for number, head in enumerate(heads):
-                cut = (bisect_right if number <= bounding_run else bisect_left)(head, bound, key=key)
-                ready += head[:cut]
-                del head[:cut]
-            yield from _in_order(ready, key)

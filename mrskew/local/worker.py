@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import TextIOWrapper
+from typing import Literal
 
 from mrjob.util import save_current_environment, save_cwd, save_sys_path
 
@@ -17,7 +18,7 @@ from ..task.loader import load_job_class
 from ..task.perform import perform, tune_process
 from ..task.pipes import piped
 from ..task.spec import JobRef, Task
-from .shuffle import PartitionedFile, Segment, sorted_blocks
+from .shuffle import PartitionedFile, Segment, read_segments, sorted_lines
 
 # Within a task's directory.
 LOG, ERROR, INDEX, OUTPUT, WORKING_DIR = "log", "error", "index", "output", "wd"
@@ -38,16 +39,18 @@ class WholeFile:
 
 
 @dataclass(frozen=True)
-class Sorted:
+class Shuffled:
     segments: list[Segment]
-    whole_lines: bool
+    sort_by: Literal["first field", "whole line"] | None = (
+        None  # a balanced step's reducers sort for themselves
+    )
 
 
 @dataclass(frozen=True)
 class Assignment:
     work: Task | str  # a str is a command
     number: int
-    source: FileSplit | WholeFile | Sorted | None
+    source: FileSplit | WholeFile | Shuffled | None
     output: str | None = None  # None: OUTPUT in the task's directory
     scatter_to: int = 0  # file the output's lines among this many reducers
     variables: dict[str, str] = field(default_factory=dict)
@@ -140,8 +143,13 @@ def _input(order: Order) -> Iterable[bytes]:
     source = order.assignment.source
     if isinstance(source, FileSplit):
         return read_split(source.path, source.start, source.length)
-    if isinstance(source, Sorted):
-        return sorted_blocks(source.segments, source.whole_lines, order.directory)
+    if isinstance(source, Shuffled):
+        pieces = read_segments(source.segments)
+        return (
+            sorted_lines(pieces, source.sort_by == "whole line", order.directory)
+            if source.sort_by
+            else pieces
+        )
     return ()
 
 

@@ -29,7 +29,7 @@ from ..task.spec import MergeTask, SampleTask
 from . import worker
 from .processes import run_forked
 from .shuffle import Segment
-from .worker import Assignment, FileSplit, Order, Sorted
+from .worker import Assignment, FileSplit, Order, Shuffled
 
 # inline: in this process. fork: in a copy of it. exec: in a new interpreter, after the job's setup commands.
 Mode = Literal["inline", "fork", "exec"]
@@ -89,9 +89,16 @@ class Workspace:
         with open(order.path(worker.OUTPUT)) as output:
             return Sample.from_json(json.load(output))
 
-    def merge(self, step: StepInfo, partials: list[Path], output: str, counters: Counters) -> None:
-        source = Sorted([Segment.whole(str(path)) for path in partials], self._launch.sort_values)
-        self.run(step, [Assignment(MergeTask(step.number), 0, source, output)], counters)
+    def merge(
+        self,
+        step: StepInfo,
+        partials: list[Path],
+        output: str,
+        counters: Counters,
+        json_protocol: str | None = None,
+    ) -> None:
+        source = Shuffled([Segment.whole(str(path)) for path in partials])
+        self.run(step, [Assignment(MergeTask(step.number, json_protocol), 0, source, output)], counters)
 
     def _prepare(self, step: StepInfo, assignment: Assignment, side_dir: str) -> Order:
         if not self._cache.exists():
@@ -169,7 +176,7 @@ class Workspace:
 def _variables(launch: Launch, step: StepInfo, assignment: Assignment) -> dict[str, str]:
     """The job's settings, as Hadoop Streaming exports them."""
     source = assignment.source
-    is_map = not isinstance(source, Sorted)
+    is_map = not isinstance(source, Shuffled)
     task_id = f"{launch.name}_{'m' if is_map else 'r'}_{step.number:04d}{assignment.number:06d}"
     settings = step.jobconf | {
         "mapreduce.job.id": launch.name,
@@ -181,7 +188,7 @@ def _variables(launch: Launch, step: StepInfo, assignment: Assignment) -> dict[s
     if isinstance(source, FileSplit):
         settings["mapreduce.map.input.start"] = str(source.start)
         settings["mapreduce.map.input.length"] = str(source.length)
-    if source and not isinstance(source, Sorted):
+    if source and not isinstance(source, Shuffled):
         settings["mapreduce.map.input.file"] = "file://" + source.path
     exported = {
         spelling.replace(".", "_"): value

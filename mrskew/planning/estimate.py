@@ -10,7 +10,7 @@ from .tally import OTHER_VALUES, Tally
 # A key seen less often than this has a count that is mostly noise.
 MEASURABLE = 20
 # About how many records a mapper groups before it runs the combiner (see task/buffer.py).
-RECORDS_PER_FLUSH = 1_500_000
+RECORDS_PER_FLUSH = 2_000_000
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,10 @@ Keys are named by their text on the wire. Any map gives the right result: one th
 other data only balances worse.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import repeat
+from operator import mod
 from zlib import crc32
 
 # Labels have three base-31 digits (see task/routing.py).
@@ -34,6 +37,11 @@ class PartitionMap:
 
 def slot_of(key: str, slots: int) -> int:
     return crc32(key.encode()) % slots
+
+
+def slots_of(keys: Iterable[str], slots: int) -> Iterator[int]:
+    """`slot_of` each key, with no Python call for each."""
+    return map(mod, map(crc32, map(str.encode, keys)), repeat(slots))
 
 
 def slot_count(reducers: int) -> int:

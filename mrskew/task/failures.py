@@ -13,6 +13,7 @@ from ..errors import MrskewError, TaskError
 _LIBRARIES = (
     os.path.dirname(os.path.dirname(__file__)) + os.sep,
     os.path.dirname(mrjob.__file__) + os.sep,
+    "mrskew.zip/",
     "<frozen ",
 )
 _SHOWN_FRAMES = 8

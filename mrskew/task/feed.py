@@ -2,65 +2,74 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from inspect import isgeneratorfunction
 from itertools import chain, repeat, starmap
-from operator import length_hint
 from typing import Any
 
 from mrjob.job import MRJob
 from mrjob.protocol import TextValueProtocol
 
-from .encoding import Read, protocol_class
+from . import progress
+from .encoding import Pairs, Read, protocol_class
 from .failures import shown
-
-Pairs = Iterable[tuple[Any, Any]]
+from .progress import Cursor
 
 
 class Feed:
-    """The lines of some blocks, which can say at no cost per line which one is being worked on."""
+    """The lines of some blocks, which can say which one is being worked on."""
 
     def __init__(self, blocks: Iterable[bytes]) -> None:
         self._blocks = iter(blocks)
-        self._lines: list[Any] = []
-        self._unread: Iterator[Any] = iter(())
+        self._cursor = Cursor()
 
     def lines(self) -> Iterator[bytes]:
         return chain.from_iterable(self._batches(split_lines))
 
+    def texts(self) -> Iterator[str]:
+        return chain.from_iterable(self._batches(text_lines))
+
     def pairs(self, read: Read) -> Pairs:
-        if protocol_class(read) is not TextValueProtocol:
-            return map(read, self.lines())
+        return zip(repeat(None), self.texts()) if is_text(read) else map(read, self.lines())
 
-        def decode(block: bytes) -> list[str]:
-            if b"\r" not in block:
-                try:
-                    return block.decode().removesuffix("\n").split("\n")
-                except UnicodeDecodeError:
-                    pass
-            return [read(line)[1] for line in split_lines(block)]
+    def blocks(self) -> Iterator[bytes]:
+        """For a reader of whole blocks, which must `blame` a line itself."""
+        for block in self._blocks:
+            progress.tick()
+            yield block
 
-        return zip(repeat(None), chain.from_iterable(self._batches(decode)))
+    def blame(self, line: str | None) -> None:
+        next(self._cursor.over([] if line is None else [line]), None)
 
     @property
     def is_mid_block(self) -> bool:
-        return bool(self._lines)
+        return bool(self._cursor.current())
 
     def working_on(self) -> str | None:
-        source = os.environ.get("mapreduce_map_input_file")  # noqa: SIM112 - Hadoop's spelling
-        source = source and source.removeprefix("file://")
-        if not self._lines:
-            return source and f"input: {source}"
-        line = self._lines[len(self._lines) - length_hint(self._unread) - 1]
-        text = line if isinstance(line, str) else line.decode(errors="replace")
-        return f"input: {shown(text)}" + (f" in {source}" if source else "")
+        source = os.environ.get("mapreduce_map_input_file", "").removeprefix("file://")  # noqa: SIM112
+        for line in self._cursor.current():
+            text = line if isinstance(line, str) else line.decode(errors="replace")
+            return f"input: {shown(text)}" + (f" in {source}" if source else "")
+        return f"input: {source}" if source else None
 
     def _batches(self, split: Callable[[bytes], list[Any]]) -> Iterator[Iterator[Any]]:
-        yield self._unread  # a second reader carries on where the first stopped
+        yield self._cursor.unread  # a second reader carries on where the first stopped
         for block in self._blocks:
-            self._lines = split(block)
-            self._unread = iter(self._lines)
-            yield self._unread
-        self._lines = []
+            yield self._cursor.over(split(block))
+        self._cursor.over([])
+
+
+def is_text(read: Read) -> bool:
+    return protocol_class(read) is TextValueProtocol
+
+
+def text_lines(block: bytes) -> list[str]:
+    """The lines as mrjob's default input protocol reads them."""
+    if b"\r" not in block:
+        with suppress(UnicodeDecodeError):
+            return block.decode().removesuffix("\n").split("\n")
+    read = TextValueProtocol().read
+    return [read(line)[1] for line in split_lines(block)]
 
 
 def split_lines(block: bytes) -> list[bytes]:
@@ -72,14 +81,17 @@ def overrides(job: Any, method: str) -> bool:
     return getattr(type(job), method) is not getattr(MRJob, method)
 
 
-def mapped(job: Any, step_num: int, pairs: Pairs) -> Pairs:
+def mapped(job: Any, step_num: int, feed: Feed, read: Read) -> Pairs:
     """What `job.map_pairs` yields, without a Python frame between the mapper and the caller."""
     step = job.steps()[step_num]
+    mapper = step["mapper"]
     # Only a generator is safe here: a plain function's stray StopIteration would end the input unseen.
-    if overrides(job, "map_pairs") or step["mapper_raw"] or not isgeneratorfunction(step["mapper"]):
-        return job.map_pairs(pairs, step_num)
-    body = chain.from_iterable(starmap(step["mapper"], pairs))
-    return chain(yielded_by(step["mapper_init"]), body, yielded_by(step["mapper_final"]))
+    if overrides(job, "map_pairs") or step["mapper_raw"] or not isgeneratorfunction(mapper):
+        return job.map_pairs(feed.pairs(read), step_num)
+    outputs = map(mapper, repeat(None), feed.texts()) if is_text(read) else starmap(mapper, feed.pairs(read))
+    return chain.from_iterable(
+        chain([yielded_by(step["mapper_init"])], outputs, [yielded_by(step["mapper_final"])])
+    )
 
 
 def yielded_by(hook: Callable[[], Pairs | None] | None) -> Iterator[tuple[Any, Any]]:

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from mrjob.job import MRJob
 
 from ..errors import TaskError
+from .encoding import use_json_protocol
 from .failures import blamed
 from .perform import task_args
 from .spec import JobRef, MergeTask, Phase, PlainTask, ReduceTask, Task
@@ -41,6 +42,8 @@ def load_job_class(job: JobRef, task: Task) -> type:
         *task_args(task.step, task.phase if isinstance(task, PlainTask) else phase),
         *job.args,
     ]
+    if isinstance(task, MergeTask) and task.json_protocol:
+        use_json_protocol(task.json_protocol)
     with blamed(f"loading {os.path.basename(job.script)}"):
         if job.class_name:
             module = run_script(job.script, job.module)

@@ -2,12 +2,13 @@
 
 import heapq
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..planning.partition_map import slot_of
-from .spec import REPORT_PREFIX
+from ..planning.partition_map import slots_of
+from .encoding import default_json_protocol
+from .spec import REPORT_PREFIX, ReduceTask
+from .wire import Block
 
 HOT_KEYS = 10
 
@@ -18,6 +19,7 @@ class ReducerReport:
     records: int
     hashed: list[tuple[int, int]]  # (reducer, records): where hashing would have sent these records
     keys: dict[str, int]  # the records of the heaviest keys, and of the shares of split keys
+    json_protocol: str  # what JSONProtocol meant where the reducer ran
 
 
 def read_reports(side_dir: str) -> list[ReducerReport]:
@@ -26,33 +28,40 @@ def read_reports(side_dir: str) -> list[ReducerReport]:
 
 
 class LoadMeter:
-    def __init__(self, reducers: int, split_keys: frozenset[str]) -> None:
-        self._split_keys = split_keys
-        self._hashed = [0] * reducers
+    def __init__(self, task: ReduceTask, reducer: int) -> None:
+        self._task, self._reducer = task, reducer
+        self._hashed = [0] * task.reducers
         self._shares: dict[str, int] = {}
-        self._heaviest = [(0, "")] * HOT_KEYS
-        self._key, self._records = "", 0
+        self._heaviest = [(1, "")] * HOT_KEYS
+        self._open = "", 0  # the last key so far, which may go on in the next block
 
-    def count(self, keys: list[str], sizes: Iterable[int]) -> None:
-        """Takes the keys of some sorted lines, and how many values each line has."""
-        current, records = self._key, self._records
-        for key, size in zip(keys, sizes):
-            if key == current:
-                records += size
-            else:
-                self._close(current, records)
-                current, records = key, size
-        self._key, self._records = current, records
+    def measured(self, block: Block) -> Block:
+        texts, sizes = block.texts, list(map(len, block.values))
+        if self._task.is_hashed:
+            self._hashed[self._reducer] += sum(sizes)
+        else:
+            hashed = self._hashed
+            for reducer, size in zip(slots_of(texts, len(hashed)), sizes):
+                hashed[reducer] += size
+        if texts[0] == self._open[0]:
+            sizes[0] += self._open[1]
+        else:
+            self._close(*self._open)
+        self._open = texts[-1], sizes.pop()
+        if max(sizes, default=0) > self._heaviest[0][0] or not self._task.split_keys.isdisjoint(texts):
+            for text, size in zip(texts, sizes):
+                if size > self._heaviest[0][0] or text in self._task.split_keys:
+                    self._close(text, size)
+        return block
 
-    def report(self, reducer: int) -> ReducerReport:
-        self._close(self._key, self._records)
+    def report(self) -> ReducerReport:
+        self._close(*self._open)
         hashed = [(other, records) for other, records in enumerate(self._hashed) if records]
-        keys = {key: records for records, key in self._heaviest if records} | self._shares
-        return ReducerReport(reducer, sum(self._hashed), hashed, keys)
+        keys = {key: records for records, key in self._heaviest if records > 1} | self._shares
+        return ReducerReport(self._reducer, sum(self._hashed), hashed, keys, default_json_protocol())
 
     def _close(self, key: str, records: int) -> None:
-        self._hashed[slot_of(key, len(self._hashed))] += records
-        if key in self._split_keys and records:
+        if key in self._task.split_keys and records:
             self._shares[key] = records
         elif records > self._heaviest[0][0]:
             heapq.heapreplace(self._heaviest, (records, key))

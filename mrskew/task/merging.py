@@ -1,11 +1,11 @@
 """How a reducer's results reach the merger. Whole keys and split keys go the same way."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
+from .encoding import Pairs
 from .failures import Misuse, shown
-from .feed import Pairs
 from .wire import Codec
 
 Reducer = Callable[[Any, Iterator[Any]], Pairs | None]
@@ -23,7 +23,7 @@ def partials(reducer: Reducer, key: Any, values: Iterator[Any], codec: Codec) ->
 
 def merged(merger: Reducer, key: Any, partials: Iterable[Any], codec: Codec) -> Pairs:
     """The merger's results. It sees partials as they would be after a trip between machines."""
-    arrived = (codec.round_trip(key, partial) for partial in partials)
+    arrived = map(codec.round_trip, repeat(key), partials)
     for first in arrived:
         return merger(key, chain((first,), arrived)) or ()
     return ()

@@ -5,7 +5,9 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, BinaryIO
 
+from .counters import CounterBatch
 from .failures import blamed
+from .feed import overrides
 from .mapper import run_map
 from .plain import run_plain
 from .reducer import run_merge, run_reduce
@@ -22,12 +24,16 @@ def perform(
     send: Callable[[int, bytes], object],
     side_dir: str,
 ) -> None:
+    counters = CounterBatch(sys.stderr.buffer)
+
     def new_job(phase: Phase) -> Any:
         job = job_class([*task_args(task.step, phase), *job_args])
+        if not overrides(job, "increment_counter"):
+            job.increment_counter = counters.increment
         return job.sandbox(stdin, stdout, sys.stderr.buffer)
 
     context = Context(new_job, number, stdin, stdout, send, side_dir)
-    with blamed("the task"):
+    with blamed("the task"), counters:
         if isinstance(task, MapTask):
             run_map(task, context)
         elif isinstance(task, ReduceTask):

@@ -4,9 +4,11 @@ import io
 from contextlib import redirect_stdout
 
 from ..records import as_stream, line_blocks
-from .encoding import line_writer
+from ..step import users_mapper
+from .encoding import write_pairs
 from .failures import blamed
-from .feed import Feed, mapped, overrides
+from .feed import Feed, overrides
+from .mapper import mapper_pairs
 from .pipes import pre_filtered
 from .spec import Context, PlainTask
 
@@ -16,7 +18,11 @@ def run_plain(task: PlainTask, context: Context) -> None:
     step = job.steps()[task.step]
     blocks = pre_filtered(step, task.phase, line_blocks(context.stdin))
     feed = Feed(blocks)
-    with blamed(f"the {task.phase}", step[task.phase], feed.working_on):
+    with blamed(
+        f"the {task.phase}",
+        users_mapper(step) if task.phase == "mapper" else step[task.phase],
+        feed.working_on,
+    ):
         if overrides(job, f"run_{task.phase}"):
             job.sandbox(as_stream(blocks), job.stdout, job.stderr)
             # Such a method does its own I/O, so what it prints is its output.
@@ -27,10 +33,8 @@ def run_plain(task: PlainTask, context: Context) -> None:
             return
         read, write = job.pick_protocols(task.step, task.phase)
         if task.phase == "mapper":
-            results = mapped(job, task.step, feed.pairs(read))
+            results = mapper_pairs(job, task.step, feed)
         else:
             group_and_run = job.reduce_pairs if task.phase == "reducer" else job.combine_pairs
             results = group_and_run(feed.pairs(read), task.step)
-        put, to_line = context.stdout.write, line_writer(write)
-        for key, value in results:
-            put(to_line(key, value))
+        write_pairs(results, write, context.stdout.write)

@@ -5,80 +5,98 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
-from ..planning.partition_map import hashed
-from ..records import line_blocks
-from ..step import merger_of, own_reducer
-from .buffer import grouped
-from .encoding import line_writer
-from .failures import blamed, shown
-from .feed import Pairs, yielded_by
+from ..planning.partition_map import slot_of
+from ..step import aggregate_of, merger_of, own_reducer
+from .buffer import SMALL, grouped
+from .encoding import Pairs, write_pairs
+from .failures import blamed
+from .feed import yielded_by
+from .grouping import applied, naming_key, whole_keys
 from .loads import LoadMeter
 from .merging import partials, with_merger
-from .routing import Router
+from .progress import Cursor
+from .rows import parcel, unwrapped
+from .sorting import in_order
 from .spec import PARTIALS_PREFIX, REPORT_PREFIX, Context, MergeTask, ReduceTask
-from .wire import Codec, shuffle_codec
+from .wire import Block, Codec, shuffle_codec
 
 
 def run_reduce(task: ReduceTask, context: Context) -> None:
     job = context.new_job("reducer")
     step = job.steps()[task.step]
     codec = shuffle_codec(job, task.step)
-    reducer, merger = own_reducer(step), merger_of(step)
+    reducer, merger, aggregate = own_reducer(step), merger_of(step), aggregate_of(step)
     reduce_whole = with_merger(reducer, merger, codec) if merger else reducer
     set_aside = task.split_keys if merger else frozenset()
-    meter = LoadMeter(task.reducers, task.split_keys)
-    write, to_line = context.stdout.write, line_writer(job.pick_protocols(task.step, "reducer")[1])
-    at: list[Any] = []
+    meter, cursor = LoadMeter(task, context.number), Cursor()
+
+    def reduced(keys: list[Any], values: list[Any]) -> Pairs:
+        if aggregate:
+            return zip(cursor.over(keys), aggregate.results(values))
+        return applied(reduce_whole, keys, values, cursor)
 
     def results() -> Iterator[Pairs]:
         yield yielded_by(step["reducer_init"])
-        for text, key, values in codec.groups(line_blocks(context.stdin), meter.count):
-            at[:] = (key,)
-            if text in set_aside:
+        for texts, keys, values in whole_keys(map(meter.measured, _received(context, codec)), codec.is_keyed):
+            start = 0
+            for at in (
+                ()
+                if set_aside.isdisjoint(texts)
+                else [n for n, text in enumerate(texts) if text in set_aside]
+            ):
+                yield reduced(keys[start:at], values[start:at])
+                key = next(cursor.over([keys[at]]))
                 _save_partials(
-                    ((key, partial) for partial in partials(reducer, key, values, codec)), codec, context
+                    texts[at], key, partials(reducer, key, iter(values[at]), codec), codec, context
                 )
-            else:
-                yield reduce_whole(key, values) or ()
-        at.clear()
+                start = at + 1
+            yield reduced(keys[start:], values[start:])
+        cursor.over([])
         yield yielded_by(step["reducer_final"])
 
-    what = "the reducer or merger" if merger else "the reducer"
-    with blamed(what, reducer, lambda: f"key: {shown(at[0])}" if at else None):
-        for pairs in results():
-            for key, value in pairs:
-                write(to_line(key, value))
+    with blamed("the reducer or merger" if merger else "the reducer", reducer, naming_key(cursor)):
+        write_pairs(
+            chain.from_iterable(results()), job.pick_protocols(task.step, "reducer")[1], context.stdout.write
+        )
     with open(_side_file(REPORT_PREFIX, context), "w") as file:
-        json.dump(asdict(meter.report(context.number)), file)
+        json.dump(asdict(meter.report()), file)
 
 
 def run_merge(task: MergeTask, context: Context) -> None:
     job = context.new_job("reducer")
     step = job.steps()[task.step]
-    merger = merger_of(step)
-    assert merger
-    to_line = line_writer(job.pick_protocols(task.step, "reducer")[1])
-    at: list[Any] = []
-    with blamed("the merger", merger, lambda: f"key: {shown(at[0])}" if at else None):
+    codec, merger, cursor = shuffle_codec(job, task.step), merger_of(step), Cursor()
+
+    def results() -> Iterator[Pairs]:
+        assert merger
         # The merger may need what reducer_init sets up; what that yields, the reducers have written.
         deque(yielded_by(step["reducer_init"]), maxlen=0)
-        for _, key, values in shuffle_codec(job, task.step).groups(
-            line_blocks(context.stdin), lambda *_: None
-        ):
-            at[:] = (key,)
-            context.stdout.writelines(to_line(*pair) for pair in merger(key, values) or ())
-        at.clear()
-        context.stdout.writelines(to_line(*pair) for pair in yielded_by(step["reducer_final"]))
+        for _, keys, values in whole_keys(_received(context, codec), codec.is_keyed):
+            yield applied(merger, keys, values, cursor)
+        cursor.over([])
+        yield yielded_by(step["reducer_final"])
+
+    with blamed("the merger", merger, naming_key(cursor)):
+        write_pairs(
+            chain.from_iterable(results()), job.pick_protocols(task.step, "reducer")[1], context.stdout.write
+        )
 
 
-def _save_partials(pairs: Pairs, codec: Codec, context: Context) -> None:
-    """Keeps a share's results out of the reducer's output, as wire lines for the merge."""
+def _received(context: Context, codec: Codec) -> Iterator[Block]:
+    return map(codec.opened, in_order(unwrapped(context.stdin), spill_dir=os.getcwd()))
+
+
+def _save_partials(text: str, key: Any, partials: Iterator[Any], codec: Codec, context: Context) -> None:
+    """Keeps a share's results out of the reducer's output, in parcels that are addressed by their key."""
+    address = str(slot_of(text, 1 << 32))
     with open(_side_file(PARTIALS_PREFIX, context), "ab") as file:
-        router = Router(hashed(1), codec, lambda _, lines: file.write(lines))
-        for groups in grouped(codec.pack(pairs), codec.snapshot):
-            router.route(groups)
+        for groups in grouped(codec.pack((key, partial) for partial in partials), codec.snapshot, SMALL):
+            keys = list(groups)
+            rows = codec.row_keys(keys, codec.key_texts(keys)), list(groups.values())
+            file.writelines(parcel(address, data) for data in codec.encoded(rows))
 
 
 def _side_file(prefix: str, context: Context) -> str:

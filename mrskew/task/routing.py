@@ -5,17 +5,21 @@ Routing depends only on the map, the task's number and the mapper's output, so a
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, count
 from numbers import Number
 from typing import Any
 from zlib import crc32
 
-from ..planning.partition_map import PartitionMap, Split, slot_of
+from ..planning.partition_map import PartitionMap, Split, slots_of
 from .buffer import Groups, Key
+from .rows import Rows, parcel
+from .spec import Context
 from .wire import Codec
 
-_SEND_BYTES = 8_000_000
+LABEL_WIDTH = 3
+_KEYS_AT_ONCE = 1 << 15
+_SPLIT = -1
 _GOLDEN = 0x9E3779B1  # spreads consecutive numbers evenly over 32 bits
 
 
@@ -29,45 +33,44 @@ def label(reducer: int, reducers: int) -> str:
 
 
 class Router:
-    def __init__(
-        self,
-        partition_map: PartitionMap,
-        codec: Codec,
-        send: Callable[[int, bytes], object],
-        by_values: bool = False,
-        task_number: int = 0,
-    ) -> None:
-        self._map, self._codec, self._send, self._by_values = partition_map, codec, send, by_values
-        self._labels = [label(reducer, partition_map.reducers) for reducer in range(partition_map.reducers)]
-        self._turn = task_number
+    def __init__(self, partition_map: PartitionMap, codec: Codec, context: Context, by_values: bool) -> None:
+        self._map, self._codec, self._context, self._by_values = partition_map, codec, context, by_values
+        self._named = partition_map.keys | dict.fromkeys(partition_map.splits, _SPLIT)
+        self._turn = context.number
+        self._parcels = count()
 
     def route(self, groups: Groups) -> None:
-        codec, labels, slots = self._codec, self._labels, self._map.slots
-        named, splits = self._map.keys, self._map.splits
-        lines: dict[int, list[str]] = defaultdict(list)
-        unsent = 0
-        for key, values in groups.items():
-            text = codec.key_text(key)
-            ending = codec.spelling(key, text) + "\n"
-            parts: Iterable[tuple[int, list[Any]]]
-            if text in splits:
-                parts = self._divide(splits[text], key, values)
-            else:
-                parts = ((named[text] if text in named else slots[slot_of(text, len(slots))], values),)
-            for reducer, part in parts:
-                for payload in codec.payloads(part):
-                    line = f"{labels[reducer]}{text}\t{payload}{ending}"
-                    lines[reducer].append(line)
-                    unsent += len(line) + 60
-                    if unsent > _SEND_BYTES:
-                        self._flush(lines)
-                        unsent = 0
-        self._flush(lines)
+        all_keys, all_lists = list(groups), list(groups.values())
+        for start in range(0, len(groups), _KEYS_AT_ONCE):
+            keys, lists = all_keys[start : start + _KEYS_AT_ONCE], all_lists[start : start + _KEYS_AT_ONCE]
+            for reducer, rows in self._by_reducer(keys, lists).items():
+                # The rest of the address makes a key's values arrive in the order of the input.
+                address = f"{label(reducer, self._map.reducers)}{self._context.number:07d}"
+                for data in self._codec.encoded(rows):
+                    self._context.send(reducer, parcel(f"{address}{next(self._parcels):09d}", data))
 
-    def _flush(self, lines: dict[int, list[str]]) -> None:
-        for reducer, texts in lines.items():
-            self._send(reducer, "".join(texts).encode("latin-1"))
-        lines.clear()
+    def _by_reducer(self, keys: list[Key], lists: list[list[Any]]) -> dict[int, Rows]:
+        texts = self._codec.key_texts(keys)
+        row_keys = self._codec.row_keys(keys, texts)
+        if self._map.reducers == 1:
+            return {0: (row_keys, lists)}
+        slots, splits = self._map.slots, self._map.splits
+        places = map(slots.__getitem__, slots_of(texts, len(slots)))
+        if self._named:
+            places = map(self._named.get, texts, places)
+        members = defaultdict(list)
+        for index, place in enumerate(places):
+            members[place].append(index)
+
+        split_members = members.pop(_SPLIT, ())
+        rows: dict[int, Rows] = defaultdict(lambda: ([], []))
+        for reducer, indexes in members.items():
+            rows[reducer] = list(map(row_keys.__getitem__, indexes)), list(map(lists.__getitem__, indexes))
+        for index in split_members:
+            for reducer, share in self._divide(splits[texts[index]], keys[index], lists[index]):
+                rows[reducer][0].append(row_keys[index])
+                rows[reducer][1].append(share)
+        return rows
 
     def _divide(self, split: Split, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
         if self._by_values:

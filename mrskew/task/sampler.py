@@ -18,10 +18,11 @@ from ..planning.partition_map import slot_count
 from ..planning.sample_size import Probing
 from ..planning.tally import OTHER_VALUES, Tally, add_counts
 from ..records import is_compressed, line_blocks
-from ..step import split_mode
+from ..step import split_mode, users_mapper
 from .buffer import Groups, Key, grouped
+from .encoding import Pairs
 from .failures import explain
-from .feed import Feed, Pairs
+from .feed import Feed
 from .mapper import Combiner, map_output
 from .pipes import pre_filtered
 from .probes import Probe, probe_files, probe_stream
@@ -100,7 +101,7 @@ class _Sampler:
         could_be_split = tally.records / (4 * self._task.reducers)
 
         def records(key: Key) -> int:
-            return sum(counts.get(self._codec.key_text(key), ()))
+            return sum(counts.get(self._codec.key_texts([key])[0], ()))
 
         for key in heapq.nlargest(_CHECKED_KEYS, self._examples, key=records):
             if records(key) >= could_be_split:
@@ -129,7 +130,7 @@ class _Sampler:
                     for groups in grouped(pairs, self._codec.snapshot):
                         self._count_groups(groups, half, tally)
                 except (TypeError, ValueError) as error:  # the protocol refused a key or a value
-                    raise TaskError(explain(error, "the mapper", self._step["mapper"])) from None
+                    raise TaskError(explain(error, "the mapper", users_mapper(self._step))) from None
             if time.monotonic() > self._deadline:
                 break
 
@@ -149,19 +150,17 @@ class _Sampler:
                 self._failures += 1
                 if self._failures > TOLERATED_FAILURES or not feed.is_mid_block:
                     subject = feed.working_on()
-                    raise TaskError(explain(error, "the mapper", self._step["mapper"], subject)) from None
+                    raise TaskError(explain(error, "the mapper", users_mapper(self._step), subject)) from None
 
     def _count_groups(self, groups: Groups, half: int, tally: Tally) -> None:
-        key_text = self._codec.key_text
+        key_texts = self._codec.key_texts
         sizes: dict[str, int] = {}
-        for key, values in groups.items():
-            text = key_text(key)
+        for text, values in zip(key_texts(list(groups)), groups.values()):
             sizes[text] = sizes.get(text, 0) + len(values)
         add_counts(tally.halves[half].keys, sizes)
         for combined in self._combiner.combined(groups):
             if self._combiner.exists:
-                for key, values in combined.items():
-                    text = key_text(key)
+                for text, values in zip(key_texts(list(combined)), combined.values()):
                     if sizes.get(text, 0) > tally.combined.get(text, (1,))[0]:
                         tally.combined[text] = (sizes[text], len(values))
             if split_mode(self._step):
@@ -177,7 +176,7 @@ class _Sampler:
             hot = sum(map(len, groups.values())) / (4 * self._task.reducers)
             for key, values in groups.items():
                 if len(values) >= hot:
-                    seen = tally.values.setdefault(self._codec.key_text(key), {})
+                    seen = tally.values.setdefault(self._codec.key_texts([key])[0], {})
                     add_counts(seen, _common_fingerprints(self._codec.unpack(key, values)))
 
 

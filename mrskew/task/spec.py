@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal
 
 from ..files import InputFile, Reader
-from ..planning.partition_map import PartitionMap
+from ..planning.partition_map import PartitionMap, hashed
 from ..planning.sample_size import Probing
 
 Phase = Literal["mapper", "combiner", "reducer"]
@@ -43,6 +43,12 @@ class ReduceTask:
     step: int
     reducers: int
     split_keys: frozenset[str]
+    is_hashed: bool
+
+    @staticmethod
+    def under(step: int, partition_map: PartitionMap) -> "ReduceTask":
+        reducers = partition_map.reducers
+        return ReduceTask(step, reducers, frozenset(partition_map.splits), partition_map == hashed(reducers))
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,7 @@ class MergeTask:
     """Runs the merger over the partial results of split keys."""
 
     step: int
+    json_protocol: str | None = None  # the reducers', if they ran on other machines
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,8 @@ def objection(context: Context, step_num: int, codec: Codec, key: Key, values: l
         return step
 
     def opened(share: list[Any]) -> tuple[Any, Iterator[Any]]:
-        decoded_key, decoded = next(codec.reopen({key: share}, in_order=False))
-        return decoded_key, iter(decoded)
+        keys, lists = codec.reopen([key], [share])
+        return keys[0], iter(lists[0])
 
     def result(*shares: list[Any]) -> list[Any]:
         step = new_step()

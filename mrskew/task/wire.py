@@ -1,7 +1,7 @@
-"""The lines that cross the shuffle: LABEL KEY <tab> VALUE,VALUE,... [<tab> KEY AS FIRST WRITTEN].
+"""Codecs: they carry keys and values so that user code sees what the job's own protocol would deliver.
 
-A codec carries keys and values so that a reducer sees exactly what the job's own protocol would have
-delivered. Wire text is handled as Latin-1, one character to a byte.
+A row's key is the key's text. A tab and more may follow, which orders the rows of one key: with
+SORT_VALUES, the text of the row's one value. Codecs work on whole columns, so that the loops are in C.
 """
 
 import io
@@ -11,37 +11,30 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from mrjob import protocol as protocols
 
-from .buffer import Groups, Key
-from .encoding import Read, Write, json_encoder, protocol_class, to_json
-from .feed import Pairs
+from .buffer import Key
+from .encoding import Pairs, Read, Write, json_dumps_of, json_encoder, protocol_class, quoted, to_json
+from .rows import Rows, cut, encoded
 
-LABEL_WIDTH = 3
-_LINE_VALUES = 2048
-_LINE_BYTES = 1 << 17
-_JSON_PROTOCOLS = (
-    protocols.StandardJSONProtocol,
-    protocols.SimpleJSONProtocol,
-    protocols.RapidJSONProtocol,
-    protocols.UltraJSONProtocol,
-)
 _SCALARS = frozenset({str, int, float, bool, type(None)})
-
-# A key's wire text, the key as user code sees it, and its values.
-Group = tuple[str, Any, Iterator[Any]]
-# Is shown each block's keys, as wire text, and the number of values on each line.
-Meter = Callable[[list[str], Iterable[int]], None]
-
-_compact_json = json_encoder(",")
 _sorted_json = json_encoder(sort_keys=True)
+
+
+class Block(NamedTuple):
+    """Groups as user code sees them."""
+
+    texts: list[str]
+    keys: list[Any]
+    values: list[Any]  # an iterable for each key
 
 
 class Codec(ABC):
     # Whether the first field of a line is known to be its key, and nothing else.
     is_keyed = True
+    snapshot: Callable[[Any], str] = staticmethod(to_json)
 
     def __init__(self, read: Read, write: Write, sort_values: bool) -> None:
         self.read, self.write, self.sort_values = read, write, sort_values
@@ -55,30 +48,33 @@ class Codec(ABC):
         """Lines in the job's protocol, ready for `buffer.grouped`."""
 
     @abstractmethod
-    def key_text(self, key: Key) -> str:
-        """A buffered key's name on the wire and in plans. It is the same in every process."""
+    def key_texts(self, keys: list[Any]) -> list[str]:
+        """Buffered keys' names in rows and in plans. They are the same in every process."""
 
     @abstractmethod
     def unpack(self, key: Key, values: list[Any]) -> list[Any]:
         """Buffered values as user code will see them, in the same order."""
 
     @abstractmethod
-    def reopen(self, groups: Groups, in_order: bool) -> Iterator[tuple[Any, Iterable[Any]]]:
-        """A buffer's groups as user code will see them."""
+    def reopen(self, keys: list[Any], lists: list[list[Any]]) -> tuple[list[Any], list[list[Any]]]:
+        """Buffered groups as user code will see them."""
+
+    @abstractmethod
+    def opened(self, rows: Rows) -> Block:
+        """Takes rows that are in order."""
 
     @abstractmethod
     def _sortable(self, value: Any) -> str:
-        """One value's text, which sorts as the job's protocol's would."""
+        """A buffered value's text, which sorts as the job's protocol's would."""
 
-    @abstractmethod
-    def _groups(self, blocks: Iterator[tuple[list[str], list[str], list[list[Any]]]]) -> Iterator[Group]: ...
+    def row_keys(self, keys: list[Any], texts: list[str]) -> list[str]:
+        return texts
 
-    def snapshot(self, value: Any) -> bytes:
-        return to_json(value).encode()
-
-    def spelling(self, key: Key, text: str) -> str:
-        """The optional last field of a key's lines."""
-        return ""
+    def encoded(self, rows: Rows) -> Iterator[bytes]:
+        """The rows as blocks for the shuffle."""
+        if not self.sort_values:
+            return encoded(rows)
+        return chain.from_iterable(encoded(self._row_for_each_value(block)) for block in cut(rows))
 
     def round_trip(self, key: Any, value: Any) -> Any:
         return self.read(self.write(key, value))[1]
@@ -87,51 +83,42 @@ class Codec(ABC):
         """Whether a key that user code yielded would reach the same group as the key that it was given."""
         return bool(yielded == given)
 
-    def payloads(self, values: list[Any]) -> Iterable[str]:
-        """The second field of each line that it takes to carry `values`."""
-        if self.sort_values:
-            return map(self._sortable, values)  # one to a line, for the shuffle to sort
-        if len(values) <= _LINE_VALUES:
-            payload = _joined(values)
-            if len(payload) <= _LINE_BYTES or len(values) == 1:
-                return (payload,)
-        size = min(_LINE_VALUES, max(1, len(values) // 4))
-        pieces = (values[start : start + size] for start in range(0, len(values), size))
-        return chain.from_iterable(map(self.payloads, pieces))
+    def _row_for_each_value(self, rows: Rows) -> Rows:
+        row_keys = []
+        for row_key, values in zip(*rows):
+            text, _, ending = row_key.partition("\t")
+            row_keys += [f"{text}\t{sortable}{ending}" for sortable in map(self._sortable, values)]
+        return row_keys, [[value] for value in chain.from_iterable(rows[1])]
 
-    def groups(self, blocks: Iterable[bytes], meter: Meter) -> Iterator[Group]:
-        """Reads sorted wire lines. A key's values are decoded a block at a time, however many it has."""
-
-        def decode(block: bytes) -> tuple[list[str], list[str], list[list[Any]]]:
-            rows = [line.split("\t") for line in block.decode("latin-1").removesuffix("\n").split("\n")]
-            texts = [row[0][LABEL_WIDTH:] for row in rows]
-            # Hadoop ends a line with a tab when it sorts on both fields.
-            spellings = [row[2] if len(row) > 2 and row[2] else text for row, text in zip(rows, texts)]
-            values = json.loads("[[" + "],[".join(map(itemgetter(1), rows)) + "]]")
-            meter(texts, map(len, values))
-            return texts, spellings, values
-
-        return self._groups(map(decode, blocks))
+    def _in_value_order(self, lists: list[list[Any]]) -> list[list[Any]]:
+        return [sorted(values, key=self._sortable) for values in lists] if self.sort_values else lists
 
 
-def _joined(values: list[Any]) -> str:
-    if bytes not in set(map(type, values)):
-        return _compact_json(values)[1:-1]
-    return ",".join([value.decode() if type(value) is bytes else to_json(value) for value in values])
+def _by_text(rows: Rows) -> tuple[list[str], list[str], list[list[Any]]]:
+    """Joins the rows of each key. Returns the keys' texts, their first rows' keys, and their values."""
+    if "\t" not in "".join(rows[0]):
+        return rows[0], rows[0], rows[1]
+    texts: list[str] = []
+    firsts: list[str] = []
+    lists: list[list[Any]] = []
+    for row_key, values in zip(*rows):
+        text = row_key.partition("\t")[0]
+        if texts and text == texts[-1]:
+            lists[-1] += values
+        else:
+            texts.append(text)
+            firsts.append(row_key)
+            lists.append(values)
+    return texts, firsts, lists
 
 
 class JsonCodec(Codec):
     """For mrjob's JSON protocols. Keys get one spelling, whichever JSON library a node has."""
 
-    def __init__(self, read: Read, write: Write, sort_values: bool) -> None:
+    def __init__(self, read: Read, write: Write, sort_values: bool, dumps: Callable[[Any], str]) -> None:
         super().__init__(read, write, sort_values)
-        self._is_standard = protocol_class(write) is protocols.StandardJSONProtocol
-
-    def snapshot(self, value: Any) -> bytes:
-        if self._is_standard:
-            return to_json(value).encode()
-        # The libraries differ in what they make of a Decimal or a named tuple, so ask the job's own.
-        return self.write(0, value)[len(b"0\t") :]
+        # The libraries differ in what they make of a Decimal or a named tuple, so this is the job's own.
+        self.snapshot = dumps
 
     def pack(self, pairs: Pairs) -> Pairs:
         return pairs
@@ -139,48 +126,69 @@ class JsonCodec(Codec):
     def pack_lines(self, lines: Iterable[bytes]) -> Pairs:
         return map(self.read, lines)
 
-    def key_text(self, key: Key) -> str:
-        if not isinstance(key, bytes):
-            return to_json(key)
-        if self._is_standard and b"{" not in key:
-            return key.decode()
-        return _sorted_json(json.loads(key))
+    def key_texts(self, keys: list[Any]) -> list[str]:
+        kinds = set(map(type, keys))
+        if kinds == {str} or kinds == {int}:
+            return list(map(quoted if str in kinds else str, keys))
+        if kinds == {bytes} and self.snapshot is to_json and b"{" not in b"".join(keys):
+            return list(map(bytes.decode, keys))
+        return list(map(_sorted_json, _thawed(keys)))
 
-    def spelling(self, key: Key, text: str) -> str:
+    def row_keys(self, keys: list[Any], texts: list[str]) -> list[str]:
         # Equal dicts must meet whatever their order, yet come out in the order that the mapper gave.
-        if isinstance(key, bytes) and b"{" in key and (written := key.decode()) != text:
-            return "\t" + written
-        return ""
+        if "{" not in "".join(texts):
+            return texts
+        return [
+            f"{text}\t\t{key.decode()}" if type(key) is bytes and "{" in text else text
+            for key, text in zip(keys, texts)
+        ]
 
     def same_key(self, yielded: Any, given: Any) -> bool:
-        return self.key_text(self.snapshot(yielded)) == self.key_text(self.snapshot(given))
+        first, second = self.key_texts([self.snapshot(key).encode() for key in (yielded, given)])
+        return first == second
 
     def round_trip(self, key: Any, value: Any) -> Any:
-        return value if type(value) in _SCALARS else json.loads(self.snapshot(value).decode())
+        return value if type(value) in _SCALARS else json.loads(self.snapshot(value))
 
     def unpack(self, key: Key, values: list[Any]) -> list[Any]:
-        return json.loads(f"[{_joined(values)}]") if bytes in set(map(type, values)) else values
+        return _thawed(values)
 
-    def reopen(self, groups: Groups, in_order: bool) -> Iterator[tuple[Any, Iterable[Any]]]:
-        for key in sorted(groups, key=self.key_text) if in_order else groups:
-            values = sorted(groups[key], key=self._sortable) if self.sort_values else groups[key]
-            yield json.loads(key) if isinstance(key, bytes) else key, self.unpack(key, values)
+    def reopen(self, keys: list[Any], lists: list[list[Any]]) -> tuple[list[Any], list[list[Any]]]:
+        return _thawed(keys), _all_thawed(self._in_value_order(lists))
+
+    def opened(self, rows: Rows) -> Block:
+        texts, firsts, lists = _by_text(rows)
+        spellings = texts
+        if firsts is not texts:
+            spellings = [
+                first.split("\t")[2] if first.count("\t") > 1 else text for text, first in zip(texts, firsts)
+            ]
+        return Block(texts, json.loads(f"[{','.join(spellings)}]"), _all_thawed(lists))
 
     def _sortable(self, value: Any) -> str:
-        return (value if type(value) is bytes else self.snapshot(value)).decode()
+        return value.decode() if type(value) is bytes else self.snapshot(value)
 
-    def _groups(self, blocks: Iterator[tuple[list[str], list[str], list[list[Any]]]]) -> Iterator[Group]:
-        rows = chain.from_iterable(
-            zip(texts, json.loads("[" + ",".join(spellings) + "]"), values)
-            for texts, spellings, values in blocks
-        )
-        for text, lines in groupby(rows, itemgetter(0)):
-            _, key, first = next(lines)
-            yield text, key, chain(first, chain.from_iterable(map(itemgetter(2), lines)))  # noqa: B031
+
+def _thawed(items: list[Any]) -> list[Any]:
+    """Decodes the snapshots among buffered keys or values."""
+    if bytes not in set(map(type, items)):
+        return items
+    snapshots = iter(json.loads(b"[%s]" % b",".join([item for item in items if type(item) is bytes])))
+    return [next(snapshots) if type(item) is bytes else item for item in items]
+
+
+def _all_thawed(lists: list[list[Any]]) -> list[list[Any]]:
+    kinds = set(map(type, chain.from_iterable(lists)))
+    if kinds == {bytes}:
+        return json.loads(b"[[%s]]" % b"],[".join(map(b",".join, lists)))
+    return list(map(_thawed, lists)) if bytes in kinds else lists
 
 
 class ProtocolCodec(Codec):
-    """For any other protocol. As on Hadoop, the key is a line's first field; the value here is the rest."""
+    """For any other protocol. As on Hadoop, the key is a line's first field; the value here is the rest.
+
+    Both are held as Latin-1, one character to a byte.
+    """
 
     def __init__(self, read: Read, write: Write, sort_values: bool) -> None:
         super().__init__(read, write, sort_values)
@@ -206,35 +214,36 @@ class ProtocolCodec(Codec):
             key, tab, value = line.decode("latin-1").partition("\t")
             yield key, tab + value
 
-    def key_text(self, key: Key) -> str:
-        return str(key)
+    def key_texts(self, keys: list[Any]) -> list[str]:
+        return keys
 
     def unpack(self, key: Key, values: list[Any]) -> list[Any]:
         return [self.read(f"{key!s}{value}".encode("latin-1"))[1] for value in values]
 
-    def reopen(self, groups: Groups, in_order: bool) -> Iterator[tuple[Any, Iterable[Any]]]:
-        rows = (
-            (str(key), sorted(groups[key]) if self.sort_values else groups[key]) for key in sorted(groups)
-        )
-        return (group[1:] for group in self._regrouped(rows))
+    def reopen(self, keys: list[Any], lists: list[list[Any]]) -> tuple[list[Any], list[list[Any]]]:
+        return self._block(keys, self._in_value_order(lists))[1:]
+
+    def opened(self, rows: Rows) -> Block:
+        texts, _, lists = _by_text(rows)
+        return self._block(texts, lists)
 
     def _sortable(self, value: Any) -> str:
-        return f'"{value.encode("latin-1").hex()}"'
+        return value
 
-    def _groups(self, blocks: Iterator[tuple[list[str], list[str], list[list[Any]]]]) -> Iterator[Group]:
-        rows: Iterable[tuple[str, list[str]]]
-        rows = chain.from_iterable(zip(texts, values) for texts, _, values in blocks)
-        if self.sort_values:
-            rows = ((text, [bytes.fromhex(value).decode("latin-1")]) for text, (value,) in rows)
-        return self._regrouped(rows)
-
-    def _regrouped(self, rows: Iterable[tuple[str, list[str]]]) -> Iterator[Group]:
-        read = self.read
-        records = ((text, *read((text + rest).encode("latin-1"))) for text, rests in rows for rest in rests)
+    def _block(self, texts: list[str], lists: list[list[str]]) -> Block:
+        read, block = self.read, Block([], [], [])
+        records = [
+            (text, *read((text + rest).encode("latin-1")))
+            for text, rests in zip(texts, lists)
+            for rest in rests
+        ]
         # Where the key may be anywhere in the line, do as mrjob does: group neighbours whose keys are equal.
         for _, group in groupby(records, itemgetter(0 if self.is_keyed else 1)):
-            text, key, first = next(group)
-            yield text, key, chain((first,), map(itemgetter(2), group))  # noqa: B031
+            group_texts, keys, values = zip(*group)
+            block.texts.append(group_texts[0])
+            block.keys.append(keys[0])
+            block.values.append(list(values))
+        return block
 
 
 def _pickled_key(key: Any) -> bytes:
@@ -247,8 +256,10 @@ def _pickled_key(key: Any) -> bytes:
 
 
 def codec_for(read: Read, write: Write, sort_values: bool = False) -> Codec:
-    is_json = protocol_class(read) in _JSON_PROTOCOLS and protocol_class(read) is protocol_class(write)
-    return (JsonCodec if is_json else ProtocolCodec)(read, write, sort_values)
+    dumps = json_dumps_of(write)
+    if dumps and protocol_class(read) is protocol_class(write):
+        return JsonCodec(read, write, sort_values, dumps)
+    return ProtocolCodec(read, write, sort_values)
 
 
 def shuffle_codec(job: Any, step_num: int) -> Codec:

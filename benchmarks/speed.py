@@ -1,0 +1,216 @@
+"""Runs mrskew and its peers side by side, checks that their outputs agree, and prints Markdown tables."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import uuid
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tests import cluster
+
+from . import plot
+from .data import CACHE, sized
+from .measure import measure
+
+HERE = Path(__file__).parent
+MRSKEW = [Path(sys.executable).with_name("mrskew"), "run"]
+# The job and the kind of input of each workload.
+WORKLOADS = {
+    "word count": ("word_count", "text"),
+    "sum by key": ("sum_by_key", "zipf"),
+    "inverted index": ("inverted_index", "documents"),
+    "two-step top-N": ("top_words", "text"),
+    "tuple keys, dict values": ("sales", "sales"),
+    "all-distinct keys": ("sum_by_key", "distinct"),
+}
+OUTPUT = object()  # stands for the output directory in a command
+RATIOS = CACHE / "ratios.json"
+
+
+def fingerprint(directory):
+    """Of the lines, in any order. JSON libraries differ over a slash."""
+    count = total = 0
+    for part in Path(directory).glob("part-*"):
+        with open(part, "rb") as file:
+            while lines := file.readlines(1 << 22):
+                lines = b"".join(lines).replace(b"\\/", b"/").splitlines()
+                count, total = count + len(lines), total + sum(map(hash, lines))
+    assert count, f"{directory} is empty"
+    return count, total
+
+
+def run_locally(command):
+    with tempfile.TemporaryDirectory() as directory:
+        output = f"{directory}/out"
+        return measure([output if word is OUTPUT else word for word in command]), fingerprint(output)
+
+
+def side_by_side(commands, run=run_locally, repeats=1):
+    """Each command's median time and highest peak. They take turns, so that a slow minute hits all alike."""
+    rounds = [[run(command) for command in commands] for _ in range(repeats)]
+    assert len({output for results in rounds for _, output in results}) == 1, (
+        f"the outputs differ: {commands}"
+    )
+    return [
+        replace(
+            max((measured for measured, _ in results), key=lambda measured: measured.peak_mb),
+            seconds=statistics.median(measured.seconds for measured, _ in results),
+        )
+        for results in zip(*rounds)
+    ]
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(title, *columns):
+    print(f"\n{title}\n")
+    row(*columns)
+    row(*["---"] * len(columns))
+
+
+def cost(measured):
+    return f"{measured.seconds:.2f} s, {measured.peak_mb:.0f} MB"
+
+
+def compare(title, peers, results):
+    """`results` gives each workload's name and measurements, mrskew's first."""
+    header(title, "workload", "mrskew", *(cell for peer in peers for cell in (peer, "ratio")))
+    ratios = {peer: {} for peer in peers}
+    for name, (ours, *others) in results:
+        cells = []
+        for peer, other in zip(peers, others):
+            ratios[peer][name] = other.seconds / ours.seconds
+            cells += [cost(other), f"{ratios[peer][name]:.1f}x"]
+        row(name, cost(ours), *cells)
+    means = [f"**{statistics.geometric_mean(ratios[peer].values()):.1f}x**" for peer in peers]
+    row("geometric mean", "", *(cell for mean in means for cell in ("", mean)))
+    RATIOS.write_text(
+        json.dumps((json.loads(RATIOS.read_text()) if RATIOS.exists() else {}) | {title: ratios})
+    )
+
+
+def local(megabytes):
+    def results():
+        for name, (job, kind) in WORKLOADS.items():
+            script, source = HERE / f"jobs/{job}.py", sized(kind, megabytes)
+            commands = [
+                [*MRSKEW, script, source, "-o", OUTPUT],
+                [sys.executable, script, "-r", "local", source, "-o", OUTPUT],
+                [sys.executable, HERE / "peers/spark_rdd.py", job, source, OUTPUT],
+            ]
+            yield name, side_by_side(commands)
+
+    compare(f"-r local, {megabytes} MB", ["stock mrjob", "PySpark RDDs"], results())
+
+
+def arrow(megabytes):
+    source = sized("text", megabytes)
+    commands = [
+        [*MRSKEW, "word-count", source, "-o", OUTPUT],
+        [sys.executable, HERE / "jobs/word_count.py", "-r", "local", source, "-o", OUTPUT],
+        [sys.executable, HERE / "peers/duckdb_words.py", source, OUTPUT],
+    ]
+    compare(f"Arrow, {megabytes} MB", ["stock mrjob", "DuckDB"], [("word count", side_by_side(commands))])
+
+
+def planning(megabytes):
+    header(f"Planning on unskewed data, {megabytes} MB", "workload", "planned", "--strategy hash", "cost")
+    for name in ("tuple keys, dict values", "all-distinct keys"):
+        job, kind = WORKLOADS[name]
+        command = [*MRSKEW, HERE / f"jobs/{job}.py", sized(kind, megabytes), "-o", OUTPUT]
+        planned, hashed = side_by_side(
+            [command, [*command, "--strategy", "hash"]], repeats=max(1, 280 // megabytes)
+        )
+        row(name, cost(planned), cost(hashed), f"{planned.seconds / hashed.seconds - 1:+.1%}")
+
+
+def start_up():
+    with tempfile.NamedTemporaryFile("w") as source:
+        print("a b\na", file=source, flush=True)
+        script = HERE / "jobs/word_count.py"
+        commands = [[*MRSKEW, script], [*MRSKEW, "word-count"], [sys.executable, script, "-r", "local"]]
+        results = side_by_side([[*command, source.name, "-o", OUTPUT] for command in commands], repeats=5)
+    header("A two-line input, -r local", "mrskew, unedited job", "mrskew, Arrow", "stock mrjob")
+    row(*map(cost, results))
+
+
+def hadoop(megabytes):
+    """On the cluster that the environment names. Peak memory is the launcher's and its client's."""
+    home = f"hdfs:///tmp/mrskew-bench-{uuid.uuid4().hex}"
+    # The same reducers and the same Python, with ujson. The test cluster's JVM options would slow a long
+    # sort, which stock mrjob leans on, so both get a stock JVM's compiler.
+    java = "-Xmx820m -Djava.net.preferIPv4Stack=true"
+    options = ["-r", "hadoop", "--python-bin", sys.executable, "-D", "mapreduce.job.reduces=2"]
+    options += ["-D", f"mapreduce.map.java.opts={java}", "-D", f"mapreduce.reduce.java.opts={java}"]
+
+    def fs(*arguments):
+        subprocess.run(["hadoop", "fs", *arguments], check=True, capture_output=True)
+
+    def run(command):
+        measured = measure([*command, "-o", f"{home}/out"])
+        with tempfile.TemporaryDirectory() as directory:
+            fs("-get", f"{home}/out/part-*", directory)
+            fs("-rm", "-R", f"{home}/out")
+            return measured, fingerprint(directory)
+
+    def results():
+        for name, (job, kind) in WORKLOADS.items():
+            fs("-put", "-f", sized(kind, megabytes), f"{home}/in")
+            arguments = [HERE / f"jobs/{job}.py", *options, f"{home}/in"]
+            yield name, side_by_side([[*MRSKEW, *arguments], [sys.executable, *arguments]], run)
+
+    fs("-mkdir", "-p", home)
+    try:
+        compare(f"-r hadoop, {megabytes} MB", ["stock mrjob"], results())
+    finally:
+        fs("-rm", "-R", home)
+
+
+@contextmanager
+def test_cluster():
+    was_up = cluster.is_up()
+    cluster.up()
+    os.environ.update(cluster.environment())
+    try:
+        yield
+    finally:
+        if not was_up:
+            cluster.down()
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", help="start-up, local, arrow, planning, hadoop or plot (default: all)"
+    )
+    parser.add_argument("--megabytes", type=int, nargs="+", help="input sizes (default: each part's own)")
+    options = parser.parse_args()
+
+    def sizes(part, *usual):
+        return (options.megabytes or usual) if part in options.parts or not options.parts else ()
+
+    if sizes("start-up", 0):
+        start_up()
+    for part, usual in [(local, (1, 40, 400)), (arrow, (1, 40, 400)), (planning, (40,))]:
+        for megabytes in sizes(part.__name__, *usual):
+            part(megabytes)
+    for megabytes in sizes("hadoop", 400):
+        if reason := cluster.missing_requirement():
+            print(f"\nSkipping Hadoop: {reason}")
+            break
+        with test_cluster():
+            hadoop(megabytes)
+    if sizes("plot", 0):
+        plot.draw(json.loads(RATIOS.read_text()), HERE.parent / "docs/speed.svg")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,73 @@
+"""What tasks need besides the job: mrskew's bundle, and for a batch mapper, pyarrow.
+
+Both are kept on the cluster between runs. They are then not uploaded again, and each node unpacks them once.
+"""
+
+import hashlib
+import importlib.metadata
+import importlib.util
+import re
+import sysconfig
+import zipfile
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from ..bundle import bundle_in, sources, write_bundle
+from ..errors import PathError
+from ..launch import Launch
+from ..log import log
+from .shell import HadoopShell
+from .webhdfs import WebHdfs
+
+# Half of pyarrow's size, and of no use to a mapper.
+_LEFT_OUT = re.compile(
+    r"^(tests|include|includes|src)/|flight|substrait|_(s3|gcs|azure)|\.(pyx|pxd|pxi|pyc)$"
+)
+
+
+class Shipping:
+    def __init__(self, launch: Launch, fs: HadoopShell, cache_dir: str) -> None:
+        self._launch, self._fs, self._cache_dir = launch, fs, cache_dir
+
+    @cached_property
+    def bundle(self) -> str:
+        if not isinstance(self._fs, WebHdfs):  # looking would cost a JVM, and sending it costs less
+            return bundle_in(self._launch.temp_dir)
+        digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources().values())).hexdigest()[:16]
+        return self._cached(f"mrskew-{digest}", lambda path: write_bundle(path, with_bytecode=True))
+
+    @cached_property
+    def pyarrow(self) -> str:
+        return self._cached(f"pyarrow-{importlib.metadata.version('pyarrow')}", _write_pyarrow)
+
+    def _cached(self, stem: str, write: Callable[[str], None]) -> str:
+        name = f"{stem}-{sysconfig.get_config_var('SOABI')}.zip"
+        uri, local = f"{self._cache_dir}/{name}", Path(self._launch.temp_dir, name)
+        if self._fs.exists(uri):
+            return uri
+        write(str(local))
+        draft = f"{uri}.{self._launch.name}"
+        try:
+            self._fs.make_directory(self._cache_dir)
+            try:
+                self._fs.upload(local, draft)
+                self._fs.move(draft, uri)
+            except BaseException:
+                self._fs.delete(draft)
+                raise
+        except PathError as error:  # no home directory, or another run got there first
+            log.debug("Not caching %s: %s", name, error)
+            return str(local)
+        return uri
+
+
+def _write_pyarrow(path: str) -> None:
+    spec = importlib.util.find_spec("pyarrow")
+    assert spec and spec.origin
+    package = Path(spec.origin).parent
+    with zipfile.ZipFile(path, "w", strict_timestamps=False) as archive:
+        for file in sorted([*package.rglob("*"), *package.parent.glob("pyarrow.libs/*")]):
+            name = file.relative_to(package.parent).as_posix()
+            if file.is_file() and not _LEFT_OUT.search(name.partition("/")[2]):
+                archive.write(file, name)

@@ -1,0 +1,183 @@
+"""Runs a batch mapper, and aggregates its columns in Arrow. Only this module imports pyarrow."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .aggregates import Aggregate
+from .encoding import Pairs
+from .failures import Misuse
+from .feed import Feed, text_lines
+
+HELD_BYTES = 16_000_000  # of columns that wait to be aggregated
+MOST_KEYS = 400_000  # then the states are sent on
+_ROWS_AT_ONCE = 1 << 14  # turned into Python objects
+_VALUE, _COUNT = "value", "count"
+
+BatchMapper = Callable[[Any], Any]
+
+
+def tables(batch_mapper: BatchMapper, feed: Feed, needs_values: bool) -> Iterator[Any]:
+    """The mapper's output for each block of input."""
+    for block in feed.blocks():
+        lines = _as_lines(block)
+        try:
+            yield table_of(batch_mapper, lines, needs_values)
+        except Misuse:
+            raise
+        except Exception:
+            feed.blame(_first_failing(batch_mapper, lines, needs_values))
+            raise
+
+
+def table_of(batch_mapper: BatchMapper, lines: Any, needs_values: bool) -> Any:
+    """Key columns, named by their place if the key is a tuple, and the values if there are any."""
+    returned = batch_mapper(lines)
+    if not (isinstance(returned, tuple) and len(returned) == 2):
+        raise Misuse(f"a batch_mapper must return (keys, values), not {type(returned).__name__}")
+    keys, values = returned
+    columns = (
+        {str(place): key for place, key in enumerate(keys)} if isinstance(keys, tuple) else {"key": keys}
+    )
+    if values is not None:
+        columns[_VALUE] = values
+    elif needs_values:
+        raise Misuse('a batch_mapper may return None for its values only if the aggregate is "count"')
+    if len(lengths := set(map(len, columns.values()))) > 1:
+        raise Misuse(f"a batch_mapper's columns must have one length, not {sorted(lengths)}")
+    return pa.table(columns)
+
+
+def pairs_of(table: Any) -> Pairs:
+    """The rows as a plain mapper would have yielded them."""
+    for rows in _slices(table):
+        values = rows[_VALUE].to_pylist() if _VALUE in rows.column_names else repeat(1)
+        yield from zip(_keys(rows), values)
+
+
+def aggregated(batches: Iterable[Any], aggregate: Aggregate) -> Pairs:
+    """Each key with its state: once, or once for every MOST_KEYS keys."""
+    return chain.from_iterable(
+        zip(_keys(rows), _states(rows))
+        for table in _state_tables(batches, aggregate.name)
+        for rows in _slices(table)
+    )
+
+
+def _state_tables(batches: Iterable[Any], name: str) -> Iterator[Any]:
+    states: list[Any] = []
+    for table in _gathered(batches):
+        states.append(_first_states(table, name))
+        # States of several types are left for Python to combine.
+        if states[0].schema != states[-1].schema:
+            yield _combined(states[:-1], name)
+            del states[:-1]
+        # Combining only when the later states outnumber the first keeps the work linear.
+        if sum(map(len, states[1:])) > max(2 * len(states[0]), MOST_KEYS // 4):
+            states = [_combined(states, name)]
+        if len(states[0]) > MOST_KEYS or sum(table.nbytes for table in states) > 3 * HELD_BYTES:
+            yield _combined(states, name)
+            states = []
+    if states:
+        yield _combined(states, name)
+
+
+def _gathered(batches: Iterable[Any]) -> Iterator[Any]:
+    held: list[Any] = []
+    size = 0
+    for table in batches:
+        if _VALUE in table.column_names and table[_VALUE].null_count:
+            table = table.filter(pc.is_valid(table[_VALUE]))
+        if held and (size > HELD_BYTES or table.schema != held[0].schema):
+            yield pa.concat_tables(held)
+            held, size = [], 0
+        if len(table):
+            held.append(table)
+            size += table.nbytes
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _first_states(table: Any, name: str) -> Any:
+    wanted: dict[str, Any] = {}
+    if name != "count":
+        wanted[_VALUE] = (_VALUE, "sum" if name == "mean" else name)
+    if name in ("count", "mean"):
+        wanted[_COUNT] = ([], "count_all")
+    return _group(table, wanted)
+
+
+def _combined(states: list[Any], name: str) -> Any:
+    if len(states) == 1:
+        return states[0]
+    functions = {_VALUE: name if name in ("min", "max") else "sum", _COUNT: "sum"}
+    wanted = {
+        column: (column, function)
+        for column, function in functions.items()
+        if column in states[0].column_names
+    }
+    return _group(pa.concat_tables(states), wanted)
+
+
+def _group(table: Any, wanted: dict[str, Any]) -> Any:
+    if (_VALUE, "sum") in wanted.values() and pa.types.is_integer(table[_VALUE].type):
+        least, most = pc.min_max(table[_VALUE]).as_py().values()
+        if max(-least, most) * len(table) >= 2**63:  # Arrow's sum would wrap round unseen
+            place = table.column_names.index(_VALUE)
+            table = table.set_column(place, _VALUE, table[_VALUE].cast(pa.decimal128(38, 0)))
+    keys = _key_names(table)
+    # One thread: the other cores have tasks of their own, and float sums must repeat on a retry.
+    grouped = table.group_by(keys, use_threads=False).aggregate(list(wanted.values()))
+    results = [name for name in grouped.column_names if name not in keys]
+    return grouped.select(keys + results).rename_columns(keys + list(wanted))
+
+
+def _key_names(table: Any) -> list[str]:
+    return [name for name in table.column_names if name not in (_VALUE, _COUNT)]
+
+
+def _slices(table: Any) -> Iterator[Any]:
+    return (table.slice(start, _ROWS_AT_ONCE) for start in range(0, len(table), _ROWS_AT_ONCE))
+
+
+def _keys(rows: Any) -> Iterable[Any]:
+    names = _key_names(rows)
+    return rows["key"].to_pylist() if names == ["key"] else zip(*(rows[name].to_pylist() for name in names))
+
+
+def _states(rows: Any) -> Iterable[Any]:
+    columns = [rows[name].to_pylist() for name in (_VALUE, _COUNT) if name in rows.column_names]
+    if _VALUE in rows.column_names and rows[_VALUE].type == pa.decimal128(38, 0):
+        columns[0] = list(map(int, columns[0]))
+    return columns[0] if len(columns) == 1 else zip(*columns)
+
+
+def _as_lines(block: bytes) -> Any:
+    if b"\r" not in block:
+        try:
+            text = pa.array([block.removesuffix(b"\n")], pa.binary()).cast(pa.string())
+            return pc.split_pattern(text, "\n").flatten()
+        except pa.ArrowInvalid:
+            pass
+    return pa.array(text_lines(block), pa.string())
+
+
+def _first_failing(batch_mapper: BatchMapper, lines: Any, needs_values: bool) -> str | None:
+    """Halves a batch that the mapper fails on, down to one line."""
+    while len(lines) > 1:
+        for half in (lines[: len(lines) // 2], lines[len(lines) // 2 :]):
+            try:
+                table_of(batch_mapper, half, needs_values)
+            except Exception:
+                lines = half
+                break
+        else:
+            return None
+    return lines[0].as_py()
+
+
+def pairs_for_line(batch_mapper: BatchMapper, line: str, needs_values: bool) -> Pairs:
+    return pairs_of(table_of(batch_mapper, pa.array([line], pa.string()), needs_values))

@@ -1,0 +1,150 @@
+"""Batch mappers and the built-in aggregates, against plain computations."""
+
+import re
+import sys
+from collections import Counter, defaultdict
+from pathlib import Path
+from unittest import mock
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mrskew import SkewJob, records
+from mrskew.task import arrow
+
+from .support import as_lines, line_of, skewed_words
+from .test_properties import output_of
+
+ORACLES = {"sum": sum, "count": len, "min": min, "max": max, "mean": lambda values: sum(values) / len(values)}
+MEAN_BY_CARRIER = """
+    AGGREGATE = "mean"
+
+    def batch_mapper(self, lines):
+        fields = pc.split_pattern(lines, ",")
+        return pc.list_element(fields, 0), pc.list_element(fields, 1).cast("int64")
+"""
+IMPORT = "import pyarrow.compute as pc"
+
+
+@settings(max_examples=120)
+@given(
+    st.sampled_from(list(ORACLES)),
+    st.sampled_from(
+        [st.sampled_from(["a", "é", "", None]), st.integers(-1, 2), st.tuples(st.booleans(), st.just("x"))]
+    ).flatmap(
+        lambda keys: st.sampled_from(
+            [st.integers(-(2**63), 2**63 - 1), st.integers(-40, 40).map(lambda n: n / 4)]
+        ).flatmap(lambda values: st.lists(st.tuples(keys, st.none() | values), max_size=40))
+    ),
+    st.booleans(),
+    st.integers(1, 3),
+    st.sampled_from([1, 100, 10**6]),
+)
+def test_aggregates_are_exact(name, pairs, in_arrow, reducers, limit):
+    def batch_mapper(self, lines):
+        keys, values = zip(*(pairs[int(line)] for line in lines.to_pylist()))
+        columns = tuple(map(pa.array, zip(*keys))) if isinstance(keys[0], tuple) else pa.array(keys)
+        return columns, pa.array(values)
+
+    groups = defaultdict(list)
+    for key, value in pairs:
+        if value is not None:
+            groups[key].append(value)
+    write = SkewJob([]).output_protocol().write
+    expected = sorted(write(key, ORACLES[name](values)) for key, values in groups.items())
+    members = {"AGGREGATE": name} | ({"batch_mapper": batch_mapper} if in_arrow else {})
+    with (
+        mock.patch.multiple(arrow, HELD_BYTES=limit, MOST_KEYS=limit),
+        mock.patch.object(records, "BLOCK_BYTES", 12),
+    ):
+        assert output_of(SkewJob, members, pairs, "--reducers", reducers) == expected
+
+
+def test_word_count_splits_as_python_does(one_machine):
+    spaces = [chr(code) for code in range(0x3001) if chr(code).isspace() and chr(code) not in "\r\n"]
+    text = as_lines(f"{space}a{space}{space}é\u200b😀{space}" for space in spaces)
+    run = one_machine.run(
+        "word-count", one_machine.write("in", text), one_machine.write("latin", b"caf\xe9 a\n\n")
+    )
+    assert run.results == Counter([*text.split(), "café", "a"])
+
+
+def test_an_aggregate_can_be_split(anywhere):
+    job = anywhere.job(MEAN_BY_CARRIER, top="")
+    job.write_text(job.read_text().replace("        fields =", f"        {IMPORT}\n        fields ="))
+    plan = (Path(__file__).parent / "plan-v1.json").read_text()
+    sources = [anywhere.stored(f"in{n}", f"hot,{n}\nhot,{n * n}\ncold,{n}\n") for n in range(4)]
+    run = anywhere.run(job, *sources, "--plan", anywhere.write("plan.json", plan))
+    assert run.results == {"hot": 2.5, "cold": 1.5}
+    assert "split over 2 reducers" in run.stderr
+
+
+def test_a_batch_mapper_may_feed_any_reducer(local):
+    job = local.job(
+        """
+    def batch_mapper(self, lines):
+        return lines, pc.utf8_length(lines)
+
+    def reducer(self, key, values):
+        yield key, sum(values)
+
+    merger = reducer
+    """,
+        top=IMPORT,
+    )
+    words = skewed_words(5000)
+    run = local.run(job, local.write("in", as_lines(words)), "--reducers", 4)
+    assert run.results == {word: count * len(word) for word, count in Counter(words).items()}
+    assert run.skew()[0] < 0.02 < 0.5 < run.skew("hashed")[0]
+
+
+def test_a_batch_mapper_alone_and_by_hand(local):
+    job = local.job(
+        "    def batch_mapper(self, lines): return pc.utf8_upper(lines), pc.utf8_length(lines)", top=IMPORT
+    )
+    assert local.run(job, local.write("in", "ab\nc\n")).pairs == [("AB", 2), ("C", 1)]
+    assert local.call([sys.executable, job, "--mapper", "in"]).pairs == [("AB", 2), ("C", 1)]
+
+
+def test_the_line_that_a_batch_fails_on_is_named(one_machine):
+    job = one_machine.job(MEAN_BY_CARRIER, top=IMPORT)
+    message = one_machine.fail(job, one_machine.write("in", "a,1\n" * 700 + "b,NA\n" + "a,1\n" * 300))
+    assert f"line {line_of(job, 'int64')}, in batch_mapper" in message
+    assert "input: 'b,NA' in " in message
+
+
+@pytest.mark.parametrize(
+    "body, expected",
+    [
+        ("return lines", "must return (keys, values)"),
+        ("return lines, lines[1:]", "must have one length"),
+        ("return lines, None", 'only if the aggregate is "count"'),
+        ("return lines, lines", "hash_sum"),
+        ("pass\n    AGGREGATE = 'median'", "AGGREGATE must be one of sum, count, min, max, mean"),
+        ("pass\n    def reducer(self, key, values): pass", "takes the place of"),
+    ],
+)
+def test_misuse(local, body, expected):
+    job = local.job(f"    AGGREGATE = 'sum'\n    def batch_mapper(self, lines): {body}")
+    assert expected in local.fail(job, local.write("in", "a\nb\n"))
+
+
+def test_pyarrow_is_shipped_only_where_it_is_used_and_only_once(hadoop):
+    job = hadoop.job(
+        """
+    def steps(self):
+        return [SkewStep(batch_mapper=self.lengths, aggregate="sum"), SkewStep(mapper=self.look)]
+
+    def lengths(self, lines):
+        return lines, pc.utf8_length(lines)
+
+    def look(self, key, value):
+        yield key, [value, bool(importlib.util.find_spec("pyarrow"))]
+    """.replace("        return lines,", f"        {IMPORT}\n        return lines,"),
+        top="import importlib.util",
+    )
+    run = hadoop.run(job, hadoop.stored("in", "ab\nab\n"), "-v")
+    assert run.results == {"ab": [4, False]}
+    assert len(re.findall(r"-archives '?hdfs://\S+/\.cache/mrskew/pyarrow-", run.stderr)) == 1
