@@ -39,7 +39,7 @@ def fingerprint(directory):
     for part in Path(directory).glob("part-*"):
         with open(part, "rb") as file:
             while lines := file.readlines(1 << 22):
-                lines = b"".join(lines).replace(b"\\/", b"/").splitlines()
+                lines = b"".join(lines).replace(b"\\\\", b"\0").replace(b"\\/", b"/").splitlines()
                 count, total = count + len(lines), total + sum(map(hash, lines))
     assert count, f"{directory} is empty"
     return count, total

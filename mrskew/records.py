@@ -89,9 +89,9 @@ def _line_start(file: BinaryIO, offset: int) -> int:
     return position
 
 
-def line_blocks(stream: BinaryIO) -> Iterator[bytes]:
+def line_blocks(stream: BinaryIO, size: int | None = None) -> Iterator[bytes]:
     """The stream in blocks of whole lines."""
-    for chunk in chunks(stream):
+    while chunk := stream.read(size or BLOCK_BYTES):
         yield chunk if chunk.endswith(b"\n") else chunk + stream.readline()
 
 

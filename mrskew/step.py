@@ -1,7 +1,6 @@
 """SkewStep: an MRStep that says whether its hot keys may be split."""
 
 from collections.abc import Callable, Iterator
-from importlib import import_module
 from typing import Any
 
 from mrjob.protocol import JSONProtocol
@@ -11,6 +10,7 @@ from .task.aggregates import AGGREGATES, Aggregate
 from .task.encoding import Pairs
 from .task.failures import Misuse
 from .task.merging import Reducer, with_merger
+from .task.pyarrow_import import load_pyarrow
 from .task.spec import SplitMode
 from .task.wire import codec_for
 
@@ -138,7 +138,7 @@ def uses_arrow(step: Any) -> bool:
     if not batch_mapper_of(step):
         return False
     try:
-        import_module("pyarrow.compute")
+        load_pyarrow()
     except ImportError as error:
         if not step.plain_mapper:
             raise Misuse(

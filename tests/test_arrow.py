@@ -28,11 +28,16 @@ MEAN_BY_CARRIER = """
 IMPORT = "import pyarrow.compute as pc"
 
 
-@settings(max_examples=120)
+@settings(max_examples=200)
 @given(
     st.sampled_from(list(ORACLES)),
     st.sampled_from(
-        [st.sampled_from(["a", "é", "", None]), st.integers(-1, 2), st.tuples(st.booleans(), st.just("x"))]
+        [
+            st.sampled_from(["a", "é/", "", '"', "\x7f"]),
+            st.sampled_from(["a", None]),
+            st.integers(-1, 2),
+            st.tuples(st.booleans(), st.just("x")),
+        ]
     ).flatmap(
         lambda keys: st.sampled_from(
             [st.integers(-(2**63), 2**63 - 1), st.integers(-40, 40).map(lambda n: n / 4)]
@@ -40,7 +45,7 @@ IMPORT = "import pyarrow.compute as pc"
     ),
     st.booleans(),
     st.integers(1, 3),
-    st.sampled_from([1, 100, 10**6]),
+    st.sampled_from([1, 600, 10**6]),
 )
 def test_aggregates_are_exact(name, pairs, in_arrow, reducers, limit):
     def batch_mapper(self, lines):
@@ -56,7 +61,7 @@ def test_aggregates_are_exact(name, pairs, in_arrow, reducers, limit):
     expected = sorted(write(key, ORACLES[name](values)) for key, values in groups.items())
     members = {"AGGREGATE": name} | ({"batch_mapper": batch_mapper} if in_arrow else {})
     with (
-        mock.patch.multiple(arrow, HELD_BYTES=limit, MOST_KEYS=limit),
+        mock.patch.multiple(arrow, HELD_BYTES=limit // 20, GROUPING_BYTES=limit),
         mock.patch.object(records, "BLOCK_BYTES", 12),
     ):
         assert output_of(SkewJob, members, pairs, "--reducers", reducers) == expected

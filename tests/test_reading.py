@@ -7,8 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 from unittest import mock
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
+from mrjob.protocol import StandardJSONProtocol, StandardJSONValueProtocol, UltraJSONProtocol
 
 from mrskew import records
 from mrskew.files import InputFile, LocalReader
@@ -16,6 +17,7 @@ from mrskew.local import shuffle
 from mrskew.planning.sample_size import Probing
 from mrskew.planning.tally import Tally
 from mrskew.task import rows, sorting
+from mrskew.task.feed import Feed, split_lines
 from mrskew.task.probes import probe_files, probe_stream
 
 CONTENT = st.lists(
@@ -59,10 +61,28 @@ def test_the_sort_is_stable_through_spills(pairs, whole_lines):
     lines = [b"%s\t%d" % pair for pair in pairs]
     with (
         tempfile.TemporaryDirectory() as directory,
-        mock.patch.multiple(sorting, SORT_BYTES=1000, FAN_IN=3),
+        mock.patch.object(sorting, "FAN_IN", 3),
         mock.patch.object(rows, "BLOCK_VALUES", 2),
-        mock.patch.object(records, "BLOCK_BYTES", 12),
+        mock.patch.object(shuffle, "_RUN_BYTES", 40),
     ):
         result = b"".join(shuffle.sorted_lines([line + b"\n" for line in lines], whole_lines, directory))
         assert not list(Path(directory).iterdir())
     assert result.splitlines() == sorted(lines, key=None if whole_lines else shuffle.first_field)
+
+
+JSON_PIECES = st.sampled_from([b"1", b'"a"', b"[", b"]", b",", b"\t", b"\t", b"\n", b"null", b" ", b"\r"])
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([b'"k"\t[1]\n', b"2\n"]) | JSON_PIECES, min_size=1, max_size=6).map(b"".join),
+    st.sampled_from([StandardJSONProtocol, StandardJSONValueProtocol, UltraJSONProtocol]),
+)
+def test_json_lines_read_in_blocks_as_they_do_singly(block, protocol):
+    def outcome(pairs):
+        try:
+            return list(pairs)
+        except ValueError:
+            return "an error"
+
+    assert outcome(Feed([block]).pairs(protocol().read)) == outcome(map(protocol().read, split_lines(block)))

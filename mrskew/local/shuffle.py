@@ -10,8 +10,10 @@ from typing import BinaryIO
 from zlib import crc32
 
 from ..records import as_stream, line_blocks, read_range
-from ..task.rows import encoded
+from ..task.rows import as_run, ordered
 from ..task.sorting import in_order
+
+_RUN_BYTES = 1 << 21
 
 
 @dataclass(frozen=True)
@@ -63,10 +65,9 @@ def sorted_lines(pieces: Iterable[bytes], whole_lines: bool, spill_dir: str) -> 
     """Sorts by the first field, keeping the order of lines that tie; or by whole lines."""
 
     def blocks() -> Iterator[bytes]:
-        for lines in map(_lines, line_blocks(as_stream(pieces))):
-            yield from encoded(
-                (lines if whole_lines else list(map(first_field, lines)), [[line] for line in lines])
-            )
+        for lines in map(_lines, line_blocks(as_stream(pieces), _RUN_BYTES)):
+            keys = lines if whole_lines else list(map(first_field, lines))
+            yield from as_run(ordered((keys, [[line] for line in lines])))
 
     for _, lists in in_order(blocks(), spill_dir):
         yield b"\n".join(chain.from_iterable(lists)) + b"\n"

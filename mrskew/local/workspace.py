@@ -24,6 +24,7 @@ from ..files import local_path
 from ..launch import Counters, Launch, add_counters
 from ..log import log
 from ..steps import StepInfo
+from ..task.pyarrow_import import load_pyarrow
 from ..task.sample import Sample
 from ..task.spec import MergeTask, SampleTask
 from . import worker
@@ -61,6 +62,8 @@ class Workspace:
         self, step: StepInfo, assignments: Iterable[Assignment], counters: Counters, side_dir: str = ""
     ) -> list[Outcome]:
         """Raises TaskError for the first task that fails, having stopped the others."""
+        if step.has_batch_mapper and self._mode == "fork":
+            load_pyarrow()  # once here, not in each task
         orders: list[Order] = []
 
         def prepared() -> Iterable[Order]:

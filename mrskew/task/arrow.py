@@ -1,4 +1,4 @@
-"""Runs a batch mapper, and aggregates its columns in Arrow. Only this module imports pyarrow."""
+"""Runs a batch mapper, and aggregates its columns in Arrow."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, repeat
@@ -7,13 +7,12 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .aggregates import Aggregate
 from .encoding import Pairs
 from .failures import Misuse
 from .feed import Feed, text_lines
 
-HELD_BYTES = 16_000_000  # of columns that wait to be aggregated
-MOST_KEYS = 400_000  # then the states are sent on
+HELD_BYTES = 12_000_000  # of columns that wait to be aggregated
+GROUPING_BYTES = 130_000_000
 _ROWS_AT_ONCE = 1 << 14  # turned into Python objects
 _VALUE, _COUNT = "value", "count"
 
@@ -53,36 +52,58 @@ def table_of(batch_mapper: BatchMapper, lines: Any, needs_values: bool) -> Any:
 
 def pairs_of(table: Any) -> Pairs:
     """The rows as a plain mapper would have yielded them."""
-    for rows in _slices(table):
+    for rows in slices(table):
         values = rows[_VALUE].to_pylist() if _VALUE in rows.column_names else repeat(1)
         yield from zip(_keys(rows), values)
 
 
-def aggregated(batches: Iterable[Any], aggregate: Aggregate) -> Pairs:
-    """Each key with its state: once, or once for every MOST_KEYS keys."""
-    return chain.from_iterable(
-        zip(_keys(rows), _states(rows))
-        for table in _state_tables(batches, aggregate.name)
-        for rows in _slices(table)
-    )
+def pairs_with_states(states: Any) -> Pairs:
+    return chain.from_iterable(zip(_keys(rows), states_of(rows)) for rows in slices(states))
 
 
-def _state_tables(batches: Iterable[Any], name: str) -> Iterator[Any]:
-    states: list[Any] = []
+def state_tables(batches: Iterable[Any], name: str) -> Iterator[Any]:
+    """Each key with its state: once, or once more whenever memory fills."""
+    held = HeldStates(name)
     for table in _gathered(batches):
-        states.append(_first_states(table, name))
-        # States of several types are left for Python to combine.
-        if states[0].schema != states[-1].schema:
-            yield _combined(states[:-1], name)
-            del states[:-1]
-        # Combining only when the later states outnumber the first keeps the work linear.
-        if sum(map(len, states[1:])) > max(2 * len(states[0]), MOST_KEYS // 4):
-            states = [_combined(states, name)]
-        if len(states[0]) > MOST_KEYS or sum(table.nbytes for table in states) > 3 * HELD_BYTES:
-            yield _combined(states, name)
-            states = []
-    if states:
-        yield _combined(states, name)
+        states = _first_states(table, name)
+        if not held.take(states):
+            yield held.combined()
+            held = HeldStates(name)
+            held.take(states)
+    if held.tables:
+        yield held.combined()
+
+
+class HeldStates:
+    """Tables of states, which are combined as seldom as memory allows."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self.tables: list[Any] = []
+
+    def take(self, table: Any) -> bool:
+        """False if there is no room for it, or its types differ from the others'."""
+        if self.tables and _grouping_bytes([*self.tables, table]) > GROUPING_BYTES:
+            self.tables = [self.combined()]
+            if _grouping_bytes([*self.tables, table]) > GROUPING_BYTES * 0.8:
+                return False
+        if self.tables and table.schema != self.tables[0].schema:  # as when a sum has outgrown 64 bits
+            return False
+        self.tables.append(table)
+        return True
+
+    def combined(self) -> Any:
+        if len(self.tables) == 1:
+            return self.tables[0]
+        functions = {_VALUE: self._name if self._name in ("min", "max") else "sum", _COUNT: "sum"}
+        names = self.tables[0].column_names
+        wanted = {column: (column, function) for column, function in functions.items() if column in names}
+        return _group(pa.concat_tables(self.tables), wanted)
+
+
+def _grouping_bytes(tables: list[Any]) -> int:
+    """About what it takes to group them, if few keys repeat."""
+    return sum(4 * table.nbytes + 40 * len(table) for table in tables)
 
 
 def _gathered(batches: Iterable[Any]) -> Iterator[Any]:
@@ -110,18 +131,6 @@ def _first_states(table: Any, name: str) -> Any:
     return _group(table, wanted)
 
 
-def _combined(states: list[Any], name: str) -> Any:
-    if len(states) == 1:
-        return states[0]
-    functions = {_VALUE: name if name in ("min", "max") else "sum", _COUNT: "sum"}
-    wanted = {
-        column: (column, function)
-        for column, function in functions.items()
-        if column in states[0].column_names
-    }
-    return _group(pa.concat_tables(states), wanted)
-
-
 def _group(table: Any, wanted: dict[str, Any]) -> Any:
     if (_VALUE, "sum") in wanted.values() and pa.types.is_integer(table[_VALUE].type):
         least, most = pc.min_max(table[_VALUE]).as_py().values()
@@ -139,8 +148,8 @@ def _key_names(table: Any) -> list[str]:
     return [name for name in table.column_names if name not in (_VALUE, _COUNT)]
 
 
-def _slices(table: Any) -> Iterator[Any]:
-    return (table.slice(start, _ROWS_AT_ONCE) for start in range(0, len(table), _ROWS_AT_ONCE))
+def slices(table: Any, rows: int = _ROWS_AT_ONCE) -> Iterator[Any]:
+    return (table.slice(start, rows) for start in range(0, len(table), rows))
 
 
 def _keys(rows: Any) -> Iterable[Any]:
@@ -148,7 +157,7 @@ def _keys(rows: Any) -> Iterable[Any]:
     return rows["key"].to_pylist() if names == ["key"] else zip(*(rows[name].to_pylist() for name in names))
 
 
-def _states(rows: Any) -> Iterable[Any]:
+def states_of(rows: Any) -> Iterable[Any]:
     columns = [rows[name].to_pylist() for name in (_VALUE, _COUNT) if name in rows.column_names]
     if _VALUE in rows.column_names and rows[_VALUE].type == pa.decimal128(38, 0):
         columns[0] = list(map(int, columns[0]))

@@ -6,12 +6,14 @@ from typing import Any
 
 from .encoding import Pairs
 
-BUFFER_BYTES = 120_000_000
+BUFFER_BYTES = 160_000_000
 SMALL = 1 / 16  # the share of that for output that is grouped already
-_KEY_BYTES = 220
+_KEY_BYTES = 300  # with the copies that routing makes
 _VALUE_BYTES = 40
+_POINTER_BYTES = 10
 _FIXED_SIZE = frozenset({int, float, bool, type(None)})
-_RUN = 256  # records are counted in runs, to keep the arithmetic out of the loop
+_FEW_KEYS = 1 << 16
+_RUN = 251  # records are counted in runs, to keep the arithmetic out of the loop
 
 # A key is a str or an int as it was yielded, or else the bytes of its snapshot; so 1, 1.0 and True stay
 # apart. A value is an immutable scalar, or else the bytes of its snapshot; so later changes do not show.
@@ -25,7 +27,7 @@ def grouped(pairs: Pairs, snapshot: Callable[[Any], str], share: float = 1) -> I
     groups: Groups = {}
     find = groups.get
     room = size = int(BUFFER_BYTES * share)
-    ended = object()
+    records, ended = 0, object()
     while True:
         value = ended
         for key, value in islice(pairs, _RUN):
@@ -48,10 +50,13 @@ def grouped(pairs: Pairs, snapshot: Callable[[Any], str], share: float = 1) -> I
                 break
         if value is ended:
             break
-        room -= _RUN * _VALUE_BYTES
-        if room < 0:
+        records += _RUN
+        # Python has one copy of each small int, so a count of 1 takes only its place in the list.
+        room -= _RUN * (_POINTER_BYTES if type(value) is int and 0 <= value < 256 else _VALUE_BYTES)
+        # Where keys hardly repeat, a larger buffer gains nothing and falls out of the CPU's cache.
+        if room < 0 or (len(groups) > _FEW_KEYS and records < 1.1 * len(groups)):
             yield groups
             groups.clear()
-            room = size
+            room, records = size, 0
     if groups:
         yield groups

@@ -3,7 +3,9 @@
 import importlib
 import json
 from collections.abc import Callable, Iterable
+from itertools import repeat
 from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
+from operator import contains
 from typing import Any
 
 from mrjob import protocol as protocols
@@ -19,6 +21,11 @@ JSON_LIBRARIES = {
     protocols.RapidJSONProtocol: "rapidjson",
     protocols.SimpleJSONProtocol: "simplejson",
     protocols.StandardJSONProtocol: "json",
+}
+
+_JSON_VALUE_LIBRARIES = {
+    getattr(protocols, kind.__name__.replace("Protocol", "ValueProtocol")): library
+    for kind, library in JSON_LIBRARIES.items()
 }
 
 quoted: Callable[[str], str] = encode_basestring_ascii
@@ -56,10 +63,35 @@ def write_pairs(pairs: Pairs, write: Write, put: Callable[[bytes], object]) -> N
         for key, value in pairs:
             put(write(key, value) + b"\n")
         return
-    dump_text = quoted if dumps is to_json else dumps
     for key, value in pairs:
-        key = dump_text(key) if type(key) is str else dumps(key)
-        put(f"{key}\t{value if type(value) is int else dumps(value)}\n".encode())
+        # Every library writes plain text alike, and this is quicker than any of them.
+        if type(key) is not str or len(text := quoted(key)) != len(key) + 2 or "/" in key:
+            text = dumps(key)
+        put(f"{text}\t{value if type(value) is int else dumps(value)}\n".encode())
+
+
+def block_reader(read: Read) -> Callable[[bytes], list[tuple[Any, Any]] | None] | None:
+    """For mrjob's JSON protocols: decodes many lines in one call, or gives None if any is amiss."""
+    kind = protocol_class(read)
+    library = JSON_LIBRARIES.get(kind) or _JSON_VALUE_LIBRARIES.get(kind)
+    if not library:
+        return None
+    loads, is_keyed = importlib.import_module(library).loads, kind in JSON_LIBRARIES
+
+    def read_block(block: bytes) -> list[tuple[Any, Any]] | None:
+        lines = block.removesuffix(b"\n").split(b"\n")
+        fields = b"],[".join(lines)
+        try:
+            rows = loads((b"[[%s]]" % (fields.replace(b"\t", b"],[") if is_keyed else fields)).decode())
+            items = [item for (item,) in rows]
+        except (ValueError, TypeError):
+            return None
+        if not is_keyed:
+            return list(zip(repeat(None), items)) if len(items) == len(lines) else None
+        is_whole = len(items) == 2 * len(lines) and all(map(contains, lines, repeat(b"\t")))
+        return list(zip(items[::2], items[1::2])) if is_whole else None
+
+    return read_block
 
 
 def default_json_protocol() -> str:

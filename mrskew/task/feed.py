@@ -11,7 +11,7 @@ from mrjob.job import MRJob
 from mrjob.protocol import TextValueProtocol
 
 from . import progress
-from .encoding import Pairs, Read, protocol_class
+from .encoding import Pairs, Read, block_reader, protocol_class
 from .failures import shown
 from .progress import Cursor
 
@@ -30,7 +30,14 @@ class Feed:
         return chain.from_iterable(self._batches(text_lines))
 
     def pairs(self, read: Read) -> Pairs:
-        return zip(repeat(None), self.texts()) if is_text(read) else map(read, self.lines())
+        if is_text(read):
+            return zip(repeat(None), self.texts())
+        read_block = block_reader(read)
+        if not read_block:
+            return map(read, self.lines())
+        # A block with a fault in it is read line by line, so that the fault is met in its turn.
+        batches = self._batches(lambda block: read_block(block) or split_lines(block))
+        return (read(item) if type(item) is bytes else item for batch in batches for item in batch)
 
     def blocks(self) -> Iterator[bytes]:
         """For a reader of whole blocks, which must `blame` a line itself."""
@@ -48,7 +55,7 @@ class Feed:
     def working_on(self) -> str | None:
         source = os.environ.get("mapreduce_map_input_file", "").removeprefix("file://")  # noqa: SIM112
         for line in self._cursor.current():
-            text = line if isinstance(line, str) else line.decode(errors="replace")
+            text = line.decode(errors="replace") if isinstance(line, bytes) else line
             return f"input: {shown(text)}" + (f" in {source}" if source else "")
         return f"input: {source}" if source else None
 

@@ -2,6 +2,7 @@
 
 import heapq
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def read_reports(side_dir: str) -> list[ReducerReport]:
 
 class LoadMeter:
     def __init__(self, task: ReduceTask, reducer: int) -> None:
-        self._task, self._reducer = task, reducer
+        self.task, self.reducer = task, reducer
         self._hashed = [0] * task.reducers
         self._shares: dict[str, int] = {}
         self._heaviest = [(1, "")] * HOT_KEYS
@@ -37,31 +38,35 @@ class LoadMeter:
 
     def measured(self, block: Block) -> Block:
         texts, sizes = block.texts, list(map(len, block.values))
-        if self._task.is_hashed:
-            self._hashed[self._reducer] += sum(sizes)
+        if self.task.is_hashed:
+            self.add([(self.reducer, sum(sizes))])
         else:
-            hashed = self._hashed
-            for reducer, size in zip(slots_of(texts, len(hashed)), sizes):
-                hashed[reducer] += size
+            self.add(zip(slots_of(texts, self.task.reducers), sizes))
         if texts[0] == self._open[0]:
             sizes[0] += self._open[1]
         else:
             self._close(*self._open)
         self._open = texts[-1], sizes.pop()
-        if max(sizes, default=0) > self._heaviest[0][0] or not self._task.split_keys.isdisjoint(texts):
+        if max(sizes, default=0) > self._heaviest[0][0] or not self.task.split_keys.isdisjoint(texts):
             for text, size in zip(texts, sizes):
-                if size > self._heaviest[0][0] or text in self._task.split_keys:
+                if size > self._heaviest[0][0] or text in self.task.split_keys:
                     self._close(text, size)
         return block
+
+    def add(self, records: Iterable[tuple[int, int]]) -> None:
+        """Takes counts of records, each with the reducer that hashing would have sent them to."""
+        hashed = self._hashed
+        for reducer, count in records:
+            hashed[reducer] += count
 
     def report(self) -> ReducerReport:
         self._close(*self._open)
         hashed = [(other, records) for other, records in enumerate(self._hashed) if records]
         keys = {key: records for records, key in self._heaviest if records > 1} | self._shares
-        return ReducerReport(self._reducer, sum(self._hashed), hashed, keys, default_json_protocol())
+        return ReducerReport(self.reducer, sum(self._hashed), hashed, keys, default_json_protocol())
 
     def _close(self, key: str, records: int) -> None:
-        if key in self._task.split_keys and records:
+        if key in self.task.split_keys and records:
             self._shares[key] = records
         elif records > self._heaviest[0][0]:
             heapq.heapreplace(self._heaviest, (records, key))

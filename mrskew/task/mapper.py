@@ -2,11 +2,11 @@
 
 import tempfile
 from collections.abc import Iterable, Iterator
-from itertools import chain, count
+from itertools import chain
 from typing import Any
 
 from ..records import line_blocks
-from ..step import SkewStep, split_mode, users_mapper, uses_arrow
+from ..step import split_mode, users_mapper, uses_arrow
 from .buffer import SMALL, Groups, grouped
 from .encoding import Pairs
 from .failures import blamed
@@ -16,9 +16,10 @@ from .pipes import pre_filtered
 from .progress import Cursor
 from .routing import Router
 from .spec import Context, MapTask
-from .wire import Codec, shuffle_codec
+from .wire import Codec, JsonCodec, shuffle_codec
 
-_KEYS_AT_ONCE = 1024
+_KEYS_AT_ONCE = 512
+_LOT = 1 / 100  # of a buffer: the combiner's results are routed while still in the CPU's cache
 
 
 def run_map(task: MapTask, context: Context) -> None:
@@ -29,10 +30,7 @@ def run_map(task: MapTask, context: Context) -> None:
     feed = Feed(pre_filtered(step, "mapper", line_blocks(context.stdin)))
     with blamed("the mapper", users_mapper(step), feed.working_on):
         if uses_arrow(step) and step.aggregate:
-            for states in grouped(
-                codec.pack(batch_output(step, feed, aggregated=True)), codec.snapshot, SMALL
-            ):
-                router.route(states)
+            _aggregate_in_arrow(step, feed, codec, router)
             return
         combiner = Combiner(context, step, task.step, codec)
         for groups in grouped(map_output(job, task.step, feed, codec), codec.snapshot):
@@ -43,7 +41,7 @@ def run_map(task: MapTask, context: Context) -> None:
 def map_output(job: Any, step_num: int, feed: Feed, codec: Codec) -> Pairs:
     """All that the step's mapper gives for `feed`, ready for the buffer."""
     if "mapper" not in job.steps()[step_num].description(step_num):
-        return codec.pack_lines(feed.lines())
+        return feed.pairs(codec.read) if isinstance(codec, JsonCodec) else codec.pack_lines(feed.lines())
     # Under stock mrjob, lines that a mapper writes to self.stdout join its output.
     written = tempfile.SpooledTemporaryFile(1 << 20)  # noqa: SIM115 - it must outlive this call
     job.sandbox(job.stdin, written, job.stderr)
@@ -59,21 +57,30 @@ def map_output(job: Any, step_num: int, feed: Feed, codec: Codec) -> Pairs:
 
 def mapper_pairs(job: Any, step_num: int, feed: Feed) -> Pairs:
     step = job.steps()[step_num]
-    if uses_arrow(step):
-        return batch_output(step, feed, aggregated=False)
-    return mapped(job, step_num, feed, job.pick_protocols(step_num, "mapper")[0])
-
-
-def batch_output(step: SkewStep, feed: Feed, aggregated: bool) -> Pairs:
+    if not uses_arrow(step):
+        return mapped(job, step_num, feed, job.pick_protocols(step_num, "mapper")[0])
     from . import arrow
 
-    assert step.batch_mapper
-    tables = arrow.tables(step.batch_mapper, feed, step.needs_values)
-    if aggregated and step.aggregate:
-        pairs = arrow.aggregated(tables, step.aggregate)
-    else:
-        pairs = step.as_states(chain.from_iterable(map(arrow.pairs_of, tables)))
-    return chain(yielded_by(step["mapper_init"]), pairs, yielded_by(step["mapper_final"]))
+    pairs = chain.from_iterable(map(arrow.pairs_of, arrow.tables(step.batch_mapper, feed, step.needs_values)))
+    return chain(yielded_by(step["mapper_init"]), step.as_states(pairs), yielded_by(step["mapper_final"]))
+
+
+def _aggregate_in_arrow(step: Any, feed: Feed, codec: Codec, router: Router) -> None:
+    from . import arrow, arrow_shuffle
+
+    def route(pairs: Pairs) -> None:
+        for groups in grouped(codec.pack(pairs), codec.snapshot, SMALL):
+            router.route(groups)
+
+    route(yielded_by(step["mapper_init"]))
+    for states in arrow.state_tables(
+        arrow.tables(step.batch_mapper, feed, step.needs_values), step.aggregate.name
+    ):
+        if arrow_shuffle.can_send(states, router, codec):
+            arrow_shuffle.send(states, router)
+        else:
+            route(arrow.pairs_with_states(states))
+    route(yielded_by(step["mapper_final"]))
 
 
 class Combiner:
@@ -89,19 +96,22 @@ class Combiner:
     def _regrouped(self, groups: Groups) -> Iterator[Groups]:
         step, codec = self._context.new_job("combiner").steps()[self._step_num], self._codec
         combiner, cursor = step["combiner"], Cursor()
-        # A combiner that keeps state may rely on Hadoop's order of keys.
-        keys = list(groups)
-        if step["combiner_init"] or step["combiner_final"]:
-            keys = [key for _, _, key in sorted(zip(codec.key_texts(keys), count(), keys))]
+        # Keys go in order, as on Hadoop; so the results of one lot follow those of the last in the same run.
+        keys, lists = list(groups), list(groups.values())
+        groups.clear()
+        texts = codec.key_texts(keys)
+        order = sorted(range(len(keys)), key=texts.__getitem__)
+        del texts
 
         def results() -> Iterator[Pairs]:
             yield yielded_by(step["combiner_init"])
-            for start in range(0, len(keys), _KEYS_AT_ONCE):
-                some = keys[start : start + _KEYS_AT_ONCE]
-                yield applied(combiner, *codec.reopen(some, list(map(groups.pop, some))), cursor)
+            for start in range(0, len(order), _KEYS_AT_ONCE):
+                some = order[start : start + _KEYS_AT_ONCE]
+                opened = codec.reopen(list(map(keys.__getitem__, some)), list(map(lists.__getitem__, some)))
+                yield applied(combiner, *opened, cursor)
             cursor.over([])
             yield yielded_by(step["combiner_final"])
 
         # Grouping the results afresh routes them rightly even if the combiner changes keys.
         with blamed("the combiner", combiner, naming_key(cursor)):
-            yield from grouped(codec.pack(chain.from_iterable(results())), codec.snapshot, SMALL)
+            yield from grouped(codec.pack(chain.from_iterable(results())), codec.snapshot, _LOT)

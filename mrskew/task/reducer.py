@@ -2,23 +2,26 @@
 
 import json
 import os
+import tempfile
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from ..planning.partition_map import slot_of
-from ..step import aggregate_of, merger_of, own_reducer
+from ..step import aggregate_of, batch_mapper_of, merger_of, own_reducer
+from .aggregates import Aggregate
 from .buffer import SMALL, grouped
-from .encoding import Pairs, write_pairs
+from .encoding import Pairs, Write, json_dumps_of, write_pairs
 from .failures import blamed
 from .feed import yielded_by
 from .grouping import applied, naming_key, whole_keys
 from .loads import LoadMeter
 from .merging import partials, with_merger
 from .progress import Cursor
-from .rows import parcel, unwrapped
+from .pyarrow_import import load_pyarrow
+from .rows import ARROW_TABLE, STARTS_RUN, as_run, ordered, parcel, unwrapped
 from .sorting import in_order
 from .spec import PARTIALS_PREFIX, REPORT_PREFIX, Context, MergeTask, ReduceTask
 from .wire import Block, Codec, shuffle_codec
@@ -38,9 +41,9 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
             return zip(cursor.over(keys), aggregate.results(values))
         return applied(reduce_whole, keys, values, cursor)
 
-    def results() -> Iterator[Pairs]:
+    def results(parcels: Iterable[bytes]) -> Iterator[Pairs]:
         yield yielded_by(step["reducer_init"])
-        for texts, keys, values in whole_keys(map(meter.measured, _received(context, codec)), codec.is_keyed):
+        for texts, keys, values in whole_keys(map(meter.measured, _received(parcels, codec)), codec.is_keyed):
             start = 0
             for at in (
                 ()
@@ -57,10 +60,12 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
         cursor.over([])
         yield yielded_by(step["reducer_final"])
 
+    write = job.pick_protocols(task.step, "reducer")[1]
     with blamed("the reducer or merger" if merger else "the reducer", reducer, naming_key(cursor)):
-        write_pairs(
-            chain.from_iterable(results()), job.pick_protocols(task.step, "reducer")[1], context.stdout.write
-        )
+        parcels: Iterable[bytes] = context.stdin
+        if aggregate and batch_mapper_of(step) and not (step["reducer_init"] or step["reducer_final"]):
+            parcels = _finish_in_arrow(aggregate, write, meter, context)
+        write_pairs(chain.from_iterable(results(parcels)), write, context.stdout.write)
     with open(_side_file(REPORT_PREFIX, context), "w") as file:
         json.dump(asdict(meter.report()), file)
 
@@ -74,7 +79,7 @@ def run_merge(task: MergeTask, context: Context) -> None:
         assert merger
         # The merger may need what reducer_init sets up; what that yields, the reducers have written.
         deque(yielded_by(step["reducer_init"]), maxlen=0)
-        for _, keys, values in whole_keys(_received(context, codec), codec.is_keyed):
+        for _, keys, values in whole_keys(_received(context.stdin, codec), codec.is_keyed):
             yield applied(merger, keys, values, cursor)
         cursor.over([])
         yield yielded_by(step["reducer_final"])
@@ -85,8 +90,38 @@ def run_merge(task: MergeTask, context: Context) -> None:
         )
 
 
-def _received(context: Context, codec: Codec) -> Iterator[Block]:
-    return map(codec.opened, in_order(unwrapped(context.stdin), spill_dir=os.getcwd()))
+def _received(parcels: Iterable[bytes], codec: Codec) -> Iterator[Block]:
+    def contents() -> Iterator[bytes]:
+        for content in unwrapped(parcels):
+            if content.startswith(ARROW_TABLE):
+                from .arrow_shuffle import as_rows
+
+                yield from as_rows(content, codec)
+            else:
+                yield content
+
+    return map(codec.opened, in_order(contents(), spill_dir=os.getcwd()))
+
+
+def _finish_in_arrow(
+    aggregate: Aggregate, write: Write, meter: LoadMeter, context: Context
+) -> Iterator[bytes]:
+    """Writes all the results if Arrow can. If not, yields the task's parcels again from the first."""
+    dumps, first = json_dumps_of(write), list(islice(context.stdin, 1))
+    if not (dumps and first and next(unwrapped(first)).startswith(ARROW_TABLE)):
+        yield from chain(first, context.stdin)
+        return
+    load_pyarrow()
+    from . import arrow_shuffle
+
+    with tempfile.TemporaryFile(dir=os.getcwd()) as parcels:
+        parcels.writelines(chain(first, context.stdin))
+        parcels.seek(0)
+        if states := arrow_shuffle.finished(unwrapped(parcels), aggregate, meter):
+            arrow_shuffle.write_results(states, aggregate, dumps, context.stdout.write)
+        else:
+            parcels.seek(0)
+            yield from parcels
 
 
 def _save_partials(text: str, key: Any, partials: Iterator[Any], codec: Codec, context: Context) -> None:
@@ -96,7 +131,9 @@ def _save_partials(text: str, key: Any, partials: Iterator[Any], codec: Codec, c
         for groups in grouped(codec.pack((key, partial) for partial in partials), codec.snapshot, SMALL):
             keys = list(groups)
             rows = codec.row_keys(keys, codec.key_texts(keys)), list(groups.values())
-            file.writelines(parcel(address, data) for data in codec.encoded(rows))
+            # Each block is a run of its own, since Hadoop delivers lines with one address in any order.
+            for run in codec.runs(ordered(rows)):
+                file.writelines(parcel(address, STARTS_RUN + content[1:]) for content in as_run(run))
 
 
 def _side_file(prefix: str, context: Context) -> str:

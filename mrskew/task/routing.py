@@ -13,13 +13,12 @@ from zlib import crc32
 
 from ..planning.partition_map import PartitionMap, Split, slots_of
 from .buffer import Groups, Key
-from .rows import Rows, parcel
+from .rows import ARROW_TABLE, Rows, as_run, ordered, parcel, picked
 from .spec import Context
 from .wire import Codec
 
 LABEL_WIDTH = 3
-_KEYS_AT_ONCE = 1 << 15
-_SPLIT = -1
+SPLIT = -1
 _GOLDEN = 0x9E3779B1  # spreads consecutive numbers evenly over 32 bits
 
 
@@ -34,43 +33,54 @@ def label(reducer: int, reducers: int) -> str:
 
 class Router:
     def __init__(self, partition_map: PartitionMap, codec: Codec, context: Context, by_values: bool) -> None:
-        self._map, self._codec, self._context, self._by_values = partition_map, codec, context, by_values
-        self._named = partition_map.keys | dict.fromkeys(partition_map.splits, _SPLIT)
+        self.partition_map = partition_map
+        self._codec, self._context, self._by_values = codec, context, by_values
+        self._named = partition_map.keys | dict.fromkeys(partition_map.splits, SPLIT)
         self._turn = context.number
         self._parcels = count()
+        self._last_sent: dict[int, str] = {}
 
     def route(self, groups: Groups) -> None:
-        all_keys, all_lists = list(groups), list(groups.values())
-        for start in range(0, len(groups), _KEYS_AT_ONCE):
-            keys, lists = all_keys[start : start + _KEYS_AT_ONCE], all_lists[start : start + _KEYS_AT_ONCE]
-            for reducer, rows in self._by_reducer(keys, lists).items():
-                # The rest of the address makes a key's values arrive in the order of the input.
-                address = f"{label(reducer, self._map.reducers)}{self._context.number:07d}"
-                for data in self._codec.encoded(rows):
-                    self._context.send(reducer, parcel(f"{address}{next(self._parcels):09d}", data))
+        for reducer, rows in self._by_reducer(list(groups), list(groups.values())):
+            for run in self._codec.runs(rows):
+                continues = reducer in self._last_sent and self._last_sent[reducer] <= run[0][0]
+                self._last_sent[reducer] = run[0][-1]
+                for content in as_run(run, continues):
+                    self.send(reducer, content)
 
-    def _by_reducer(self, keys: list[Key], lists: list[list[Any]]) -> dict[int, Rows]:
+    def send(self, reducer: int, content: bytes) -> None:
+        # The rest of the address keeps runs together, and a key's values in the order of the input.
+        address = label(reducer, self.partition_map.reducers)
+        address += f"{self._context.number:07d}{next(self._parcels):09d}"
+        self._context.send(reducer, parcel(address, content))
+        if content.startswith(ARROW_TABLE):
+            self._last_sent.pop(reducer, None)  # it interrupts the run
+
+    def places(self, texts: list[str]) -> Iterator[int]:
+        """The reducer of each key, or SPLIT."""
+        slots = self.partition_map.slots
+        places = map(slots.__getitem__, slots_of(texts, len(slots)))
+        return map(self._named.get, texts, places) if self._named else places
+
+    def _by_reducer(self, keys: list[Key], lists: list[list[Any]]) -> Iterator[tuple[int, Rows]]:
         texts = self._codec.key_texts(keys)
         row_keys = self._codec.row_keys(keys, texts)
-        if self._map.reducers == 1:
-            return {0: (row_keys, lists)}
-        slots, splits = self._map.slots, self._map.splits
-        places = map(slots.__getitem__, slots_of(texts, len(slots)))
-        if self._named:
-            places = map(self._named.get, texts, places)
+        if self.partition_map.reducers == 1:
+            yield 0, ordered((row_keys, lists))
+            return
         members = defaultdict(list)
-        for index, place in enumerate(places):
+        for index, place in enumerate(self.places(texts)):
             members[place].append(index)
-
-        split_members = members.pop(_SPLIT, ())
-        rows: dict[int, Rows] = defaultdict(lambda: ([], []))
+        row_keys = row_keys.copy()
+        for index in members.pop(SPLIT, ()):
+            for reducer, share in self._divide(
+                self.partition_map.splits[texts[index]], keys[index], lists[index]
+            ):
+                members[reducer].append(len(lists))
+                row_keys.append(row_keys[index])
+                lists.append(share)
         for reducer, indexes in members.items():
-            rows[reducer] = list(map(row_keys.__getitem__, indexes)), list(map(lists.__getitem__, indexes))
-        for index in split_members:
-            for reducer, share in self._divide(splits[texts[index]], keys[index], lists[index]):
-                rows[reducer][0].append(row_keys[index])
-                rows[reducer][1].append(share)
-        return rows
+            yield reducer, picked((row_keys, lists), indexes)
 
     def _divide(self, split: Split, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
         if self._by_values:

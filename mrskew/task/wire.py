@@ -8,7 +8,7 @@ import io
 import json
 import pickle
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
@@ -17,9 +17,10 @@ from mrjob import protocol as protocols
 
 from .buffer import Key
 from .encoding import Pairs, Read, Write, json_dumps_of, json_encoder, protocol_class, quoted, to_json
-from .rows import Rows, cut, encoded
+from .rows import Rows, cut, ordered
 
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_SORTED_AT_ONCE = 1 << 17
+SCALARS = frozenset({str, int, float, bool, type(None)})
 _sorted_json = json_encoder(sort_keys=True)
 
 
@@ -70,11 +71,11 @@ class Codec(ABC):
     def row_keys(self, keys: list[Any], texts: list[str]) -> list[str]:
         return texts
 
-    def encoded(self, rows: Rows) -> Iterator[bytes]:
-        """The rows as blocks for the shuffle."""
+    def runs(self, rows: Rows) -> Iterable[Rows]:
+        """Takes rows that are in order, and gives what to send."""
         if not self.sort_values:
-            return encoded(rows)
-        return chain.from_iterable(encoded(self._row_for_each_value(block)) for block in cut(rows))
+            return (rows,)
+        return (ordered(self._row_for_each_value(block)) for block in cut(rows, _SORTED_AT_ONCE))
 
     def round_trip(self, key: Any, value: Any) -> Any:
         return self.read(self.write(key, value))[1]
@@ -148,7 +149,7 @@ class JsonCodec(Codec):
         return first == second
 
     def round_trip(self, key: Any, value: Any) -> Any:
-        return value if type(value) in _SCALARS else json.loads(self.snapshot(value))
+        return value if type(value) in SCALARS else json.loads(self.snapshot(value))
 
     def unpack(self, key: Key, values: list[Any]) -> list[Any]:
         return _thawed(values)
