@@ -20,9 +20,9 @@ from ..log import log
 from .shell import HadoopShell
 from .webhdfs import WebHdfs
 
-# Half of pyarrow's size, and of no use to a mapper.
+# Of no use to a mapper, and not linked to the rest.
 _LEFT_OUT = re.compile(
-    r"^(tests|include|includes|src)/|flight|substrait|_(s3|gcs|azure)|\.(pyx|pxd|pxi|pyc)$"
+    r"^(tests|include|includes|src)/|flight|\.(pyx|pxd|pxi|pyc)$"
 )
 
 

@@ -56,4 +56,4 @@ def task_args(step: int, phase: Phase) -> list[str]:
 def tune_process() -> None:
     """For a process that only runs a task: keeps the collector from rescanning buffers of small lists."""
     gc.freeze()
-    gc.set_threshold(100_000, 50, 50)
+    gc.set_threshold(2000, 10, 30)
