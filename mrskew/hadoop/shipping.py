@@ -21,9 +21,7 @@ from .shell import HadoopShell
 from .webhdfs import WebHdfs
 
 # Of no use to a mapper, and not linked to the rest.
-_LEFT_OUT = re.compile(
-    r"^(tests|include|includes|src)/|flight|\.(pyx|pxd|pxi|pyc)$"
-)
+_LEFT_OUT = re.compile(r"^(tests|include|includes|src)/|flight|\.(pyx|pxd|pxi|pyc)$")
 
 
 class Shipping:

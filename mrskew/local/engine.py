@@ -44,8 +44,12 @@ class LocalEngine:
         for directory in self._output_dirs:
             _refuse_existing(directory)
         self.input_files(self._launch.steps[0])  # a missing input should leave no directory behind
-        os.makedirs(os.path.dirname(output), exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(output), prefix=".mrskew-") as staging:
+        try:
+            os.makedirs(os.path.dirname(output), exist_ok=True)
+            aside = tempfile.TemporaryDirectory(dir=os.path.dirname(output), prefix=".mrskew-")
+        except OSError as error:
+            raise PathError(f"cannot make the output directory {output}: {error}") from None
+        with aside as staging:
             self._output_dirs[-1] = os.path.join(staging, "output")
             try:
                 yield
