@@ -11,6 +11,7 @@ from .log import log
 from .planning import planner
 from .planning.estimate import Estimate, estimate
 from .planning.partition_map import PartitionMap, hashed
+from .planning.sample_size import LOOSE_TOLERANCE, TOLERANCE
 from .planning.tally import Tally
 from .settings import Settings
 from .steps import StepInfo
@@ -74,7 +75,10 @@ def take_sample(
 ) -> Sample:
     log.info("Sampling step %d...", step.number + 1)
     check_split = bool(step.split) and not settings.no_split_check
-    task = SampleTask(step.number, reducers, settings.seed, check_split, settings.sample_rate, tuple(files))
+    tolerance = TOLERANCE if step.reducers else LOOSE_TOLERANCE
+    task = SampleTask(
+        step.number, reducers, settings.seed, check_split, settings.sample_rate, tuple(files), tolerance
+    )
     return engine.sample(step, task, may_start_job=True)
 
 

@@ -42,22 +42,26 @@ class Shipping:
     def _cached(self, stem: str, write: Callable[[str], None]) -> str:
         name = f"{stem}-{sysconfig.get_config_var('SOABI')}.zip"
         uri, local = f"{self._cache_dir}/{name}", Path(self._launch.temp_dir, name)
-        if self._fs.exists(uri):
-            return uri
-        write(str(local))
-        draft = f"{uri}.{self._launch.name}"
         try:
-            self._fs.make_directory(self._cache_dir)
-            try:
-                self._fs.upload(local, draft)
-                self._fs.move(draft, uri)
-            except BaseException:
-                self._fs.delete(draft)
-                raise
+            if not self._fs.exists(uri):
+                write(str(local))
+                self._publish(local, uri)
+            return uri
         except PathError as error:  # no home directory, or another run got there first
             log.debug("Not caching %s: %s", name, error)
+            if not local.exists():
+                write(str(local))
             return str(local)
-        return uri
+
+    def _publish(self, local: Path, uri: str) -> None:
+        draft = f"{uri}.{self._launch.name}"
+        self._fs.make_directory(self._cache_dir)
+        try:
+            self._fs.upload(local, draft)
+            self._fs.move(draft, uri)
+        except BaseException:
+            self._fs.delete(draft)
+            raise
 
 
 def _write_pyarrow(path: str) -> None:

@@ -15,6 +15,8 @@ WINDOW = 1024
 NARROWEST_WINDOW = 32
 # Sampling noise, as a share of one reducer's load, at which a plan counts as stable.
 TOLERANCE = 0.007
+# The same, where the user asked for no number of reducers: the last few percent cost more than they save.
+LOOSE_TOLERANCE = 0.025
 # Clustered input is only as well known as the number of places that were looked at.
 CLUSTERED_PROBES_PER_REDUCER = 2000
 
@@ -58,7 +60,7 @@ def in_one_pass(input_bytes: int, reducers: int) -> Probing:
     return Probing(128, 128 * input_bytes / wanted)
 
 
-def after_pilot(tally: Tally, reducers: int, max_probes: int) -> Probing | None:
+def after_pilot(tally: Tally, reducers: int, max_probes: int, tolerance: float) -> Probing | None:
     """The second round, or None if the pilot is enough."""
     if tally.scale == 1:
         return None
@@ -68,13 +70,13 @@ def after_pilot(tally: Tally, reducers: int, max_probes: int) -> Probing | None:
         # Both are the spread of reducer loads: that which noise would cause, and that which hashing would.
         noise = sqrt(reducers / records)
         skew = sqrt(reducers * 4 * sum(a * b for a, b in tally.counts().values())) / records
-        if min(noise, skew) <= TOLERANCE:
+        if min(noise, skew) <= tolerance:
             return None
 
     line_bytes = tally.text_bytes // tally.lines if tally.lines else WINDOW
     overrun = line_bytes + line_bytes // 4 + 8
     budget = byte_budget(tally.input_bytes) - tally.read_bytes
-    wanted = reducers / TOLERANCE**2 * max(tally.text_bytes, WINDOW) / records
+    wanted = reducers / tolerance**2 * max(tally.text_bytes, WINDOW) / records
     if clustered:
         max_probes = min(max_probes, CLUSTERED_PROBES_PER_REDUCER * reducers)
         probes = min(max_probes, budget / (max(NARROWEST_WINDOW, line_bytes) + overrun))

@@ -6,7 +6,7 @@ import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from itertools import chain, islice
+from itertools import chain, compress, count, islice
 from typing import Any
 
 from ..planning.partition_map import slot_of
@@ -45,16 +45,11 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
         yield yielded_by(step["reducer_init"])
         for texts, keys, values in whole_keys(map(meter.measured, _received(parcels, codec)), codec.is_keyed):
             start = 0
-            for at in (
-                ()
-                if set_aside.isdisjoint(texts)
-                else [n for n, text in enumerate(texts) if text in set_aside]
-            ):
+            for at in compress(count(), map(set_aside.__contains__, texts if set_aside else ())):
                 yield reduced(keys[start:at], values[start:at])
                 key = next(cursor.over([keys[at]]))
-                _save_partials(
-                    texts[at], key, partials(reducer, key, iter(values[at]), codec), codec, context
-                )
+                share = partials(reducer, key, iter(values[at]), codec)
+                _save_partials(texts[at], key, share, codec, context)
                 start = at + 1
             yield reduced(keys[start:], values[start:])
         cursor.over([])

@@ -78,7 +78,7 @@ class _Sampler:
         if any(is_compressed(file.path) for file in task.files) and not task.pilot_only:
             return self._round(reader, sample_size.in_one_pass(size, task.reducers))
         pilot = self._round(reader, sample_size.pilot(size))
-        probing = sample_size.after_pilot(pilot, task.reducers, reader.max_probes)
+        probing = sample_size.after_pilot(pilot, task.reducers, reader.max_probes, task.tolerance)
         if not probing or task.pilot_only or time.monotonic() > self._deadline:
             return pilot
         tally = self._round(reader, probing)

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO, Literal
 
 from ..files import InputFile, Reader
 from ..planning.partition_map import PartitionMap, hashed
-from ..planning.sample_size import Probing
+from ..planning.sample_size import TOLERANCE, Probing
 
 Phase = Literal["mapper", "combiner", "reducer"]
 SplitMode = Literal["records", "values"]
@@ -75,6 +75,7 @@ class SampleTask:
     check_split: bool
     rate: float | None = None  # None: as much as the plan needs
     files: tuple[InputFile, ...] = ()
+    tolerance: float = TOLERANCE
     pilot_only: bool = False
     source: Reader | Probing | None = None  # the engine's part: how to read `files`, or to probe stdin
 
