@@ -39,14 +39,14 @@ def is_up():
     return len(_living_daemons()) == len(DAEMONS)
 
 
-def up(version=None):
+def up(**versions):
     """Starts an empty cluster, unless one is running."""
     if reason := missing_requirement():
         raise ClusterError(reason)
     if is_up():
         return
     down()
-    install(version)
+    install(**versions)
     try:
         if _launch("format", DAEMONS["namenode"], "-format").wait():
             raise _failure("format", "failed")

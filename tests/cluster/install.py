@@ -49,9 +49,9 @@ def java_home():
     return os.environ.get("JAVA_HOME") or str(Path(shutil.which("java")).resolve().parent.parent)
 
 
-def install(version=None):
-    """Makes HOME afresh, with no data in it."""
-    jars = _resolve_jars(version)
+def install(**versions):
+    """Makes HOME afresh, with no data in it. `hadoop` and `streaming` override the versions in the pom."""
+    jars = _resolve_jars(versions)
     shutil.rmtree(HOME, ignore_errors=True)
     for folder in ("bin", "etc/hadoop", "logs"):
         (HOME / folder).mkdir(parents=True)
@@ -75,9 +75,9 @@ def install(version=None):
     venv.create(HOME / "python", symlinks=True)
 
 
-def _resolve_jars(version):
+def _resolve_jars(versions):
     pom = HERE / "pom.xml"
-    overrides = [f"-Dhadoop.version={version}", f"-Dstreaming.version={version}"] if version else []
+    overrides = [f"-D{name}.version={version}" for name, version in versions.items() if version]
     jars = CACHE / ("jars-" + hashlib.sha256(pom.read_bytes() + repr(overrides).encode()).hexdigest()[:12])
     if not jars.exists():
         print("Resolving Hadoop with Maven (once)...", file=sys.stderr)
