@@ -21,7 +21,7 @@ class InputFile:
 
     @property
     def uri(self) -> str:
-        return "file://" + self.path if self.path.startswith("/") else self.path
+        return self.path if is_remote(self.path) else "file://" + self.path
 
     @property
     def text_size(self) -> int:
@@ -52,6 +52,11 @@ class LocalReader:
             return os.pread(descriptor, length, offset)
         finally:
             os.close(descriptor)
+
+
+def is_remote(path: str) -> bool:
+    """Takes an InputFile's path."""
+    return not path.startswith("/")
 
 
 def is_hidden(name: str) -> bool:

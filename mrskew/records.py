@@ -95,6 +95,10 @@ def line_blocks(stream: BinaryIO, size: int | None = None) -> Iterator[bytes]:
         yield chunk if chunk.endswith(b"\n") else chunk + stream.readline()
 
 
+def lines_of(block: bytes) -> list[bytes]:
+    return block.removesuffix(b"\n").split(b"\n")
+
+
 def as_stream(pieces: Iterable[bytes]) -> BinaryIO:
     return io.BufferedReader(_PieceReader(iter(pieces)))
 

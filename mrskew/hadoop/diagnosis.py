@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import Path
 
 from ..errors import PathError
-from ..files import InputFile, LocalReader
+from ..files import InputFile, LocalReader, is_remote
 from ..records import READABLE_SUFFIXES, decompressed
 from .shell import HadoopShell
 from .streaming import Result
@@ -40,7 +40,7 @@ def _damaged_file(files: list[InputFile], fs: HadoopShell) -> str | None:
     for file in files:
         if file.path.endswith(READABLE_SUFFIXES) and time.monotonic() < deadline:
             try:
-                with (fs if "://" in file.path else LocalReader()).open(file.path) as stream:
+                with (fs if is_remote(file.path) else LocalReader()).open(file.path) as stream:
                     deque(decompressed(stream, file.path), maxlen=0)
             except PathError as error:
                 return str(error)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..errors import PathError
-from ..files import InputFile, files_under, local_path, matches
+from ..files import InputFile, files_under, is_remote, local_path, matches
 from .shell import HadoopShell, literal
 
 
@@ -47,7 +47,7 @@ def upload(inputs: Inputs, fs: HadoopShell, local_dir: Path, uri: str, as_manife
         (local_dir / name).symlink_to(path)
     if as_manifest:
         uris = [f"{uri}/{name}" for name in inputs.uploads] + [
-            file.path for file in inputs.files if "://" in file.path
+            file.path for file in inputs.files if is_remote(file.path)
         ]
         (local_dir / "manifest").write_text("".join(f"{line}\n" for line in uris), encoding="utf-8")
     elif inputs.patterns and not inputs.uploads:

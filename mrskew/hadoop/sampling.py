@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from ..errors import TaskError
-from ..files import LocalReader, Reader
+from ..files import LocalReader, Reader, is_remote
 from ..log import log
 from ..planning import sample_size
 from ..planning.partition_map import slot_count
@@ -29,10 +29,10 @@ class _LocalAndHdfs:
     max_probes: int = WebHdfs.max_probes
 
     def open(self, path: str) -> AbstractContextManager[BinaryIO]:
-        return (self.hdfs if "://" in path else LocalReader()).open(path)
+        return (self.hdfs if is_remote(path) else LocalReader()).open(path)
 
     def read(self, path: str, offset: int, length: int) -> bytes:
-        return (self.hdfs if "://" in path else LocalReader()).read(path, offset, length)
+        return (self.hdfs if is_remote(path) else LocalReader()).read(path, offset, length)
 
 
 def sample(
@@ -58,7 +58,7 @@ def _reader(cluster: Cluster, step: StepInfo, task: SampleTask) -> Reader | None
         file.path.endswith(HADOOP_ONLY_SUFFIXES) for file in task.files
     ):
         return None
-    remote = [file for file in task.files if "://" in file.path]
+    remote = [file for file in task.files if is_remote(file.path)]
     if not remote:
         return LocalReader()
     if sum(file.size for file in remote if is_compressed(file.path)) > LARGEST_STREAMED_SAMPLE:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import BinaryIO
 from zlib import crc32
 
-from ..records import as_stream, line_blocks, read_range
+from ..records import as_stream, line_blocks, lines_of, read_range
 from ..task.rows import as_run, ordered
 from ..task.sorting import in_order
 
@@ -44,7 +44,7 @@ class PartitionedFile:
         """Files lines that carry no label, by a hash of their first field."""
         for block in blocks:
             parts = defaultdict(list)
-            for line in _lines(block):
+            for line in lines_of(block):
                 parts[crc32(first_field(line)) % reducers].append(line)
             for reducer, lines in parts.items():
                 self.send(reducer, b"\n".join(lines) + b"\n")
@@ -65,13 +65,9 @@ def sorted_lines(pieces: Iterable[bytes], whole_lines: bool, spill_dir: str) -> 
     """Sorts by the first field, keeping the order of lines that tie; or by whole lines."""
 
     def blocks() -> Iterator[bytes]:
-        for lines in map(_lines, line_blocks(as_stream(pieces), _RUN_BYTES)):
+        for lines in map(lines_of, line_blocks(as_stream(pieces), _RUN_BYTES)):
             keys = lines if whole_lines else list(map(first_field, lines))
             yield from as_run(ordered((keys, [[line] for line in lines])))
 
     for _, lists in in_order(blocks(), spill_dir):
         yield b"\n".join(chain.from_iterable(lists)) + b"\n"
-
-
-def _lines(block: bytes) -> list[bytes]:
-    return block.removesuffix(b"\n").split(b"\n")

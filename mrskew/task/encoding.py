@@ -11,6 +11,8 @@ from typing import Any
 from mrjob import protocol as protocols
 from mrjob.job import MRJob
 
+from ..records import lines_of
+
 Read = Callable[[bytes], tuple[Any, Any]]
 Write = Callable[[Any, Any], bytes]
 Pairs = Iterable[tuple[Any, Any]]
@@ -79,7 +81,7 @@ def block_reader(read: Read) -> Callable[[bytes], list[tuple[Any, Any]] | None] 
     loads, is_keyed = importlib.import_module(library).loads, kind in JSON_LIBRARIES
 
     def read_block(block: bytes) -> list[tuple[Any, Any]] | None:
-        lines = block.removesuffix(b"\n").split(b"\n")
+        lines = lines_of(block)
         fields = b"],[".join(lines)
         try:
             rows = loads((b"[[%s]]" % (fields.replace(b"\t", b"],[") if is_keyed else fields)).decode())

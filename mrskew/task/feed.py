@@ -10,6 +10,7 @@ from typing import Any
 from mrjob.job import MRJob
 from mrjob.protocol import TextValueProtocol
 
+from ..records import lines_of
 from . import progress
 from .encoding import Pairs, Read, block_reader, protocol_class
 from .failures import shown
@@ -80,7 +81,7 @@ def text_lines(block: bytes) -> list[str]:
 
 
 def split_lines(block: bytes) -> list[bytes]:
-    lines = block.removesuffix(b"\n").split(b"\n")
+    lines = lines_of(block)
     return [line.rstrip(b"\r") for line in lines] if b"\r" in block else lines
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import accumulate, count
 from typing import TypeVar
 
-from ..files import InputFile, Reader
+from ..files import InputFile, Reader, is_remote
 from ..planning.sample_size import Probing
 from ..planning.tally import Tally
 from ..records import LINE_END, as_stream, decompressed, is_compressed, line_blocks, normalised
@@ -104,8 +104,8 @@ def _probe_ranges(
         lines, size = _lines_starting_in(reader, file, offset, length, probing.overrun)
         return Probe(half, file.uri, lines), size
 
-    is_remote = not all(file.path.startswith("/") for file in files)
-    for probe, size in _in_threads(read, ranges) if is_remote else map(read, ranges):
+    any_remote = any(is_remote(file.path) for file in files)
+    for probe, size in _in_threads(read, ranges) if any_remote else map(read, ranges):
         tally.read_bytes += size
         if probe.lines:
             yield probe
