@@ -88,9 +88,9 @@ def compare(title, peers, results):
         cells = []
         for peer, other in zip(peers, others):
             ratios[peer][name] = other.seconds / ours.seconds
-            cells += [cost(other), f"{ratios[peer][name]:.1f}x"]
+            cells += [cost(other), f"{ratios[peer][name]:.2f}x"]
         row(name, cost(ours), *cells)
-    means = [f"**{statistics.geometric_mean(ratios[peer].values()):.1f}x**" for peer in peers]
+    means = [f"**{statistics.geometric_mean(ratios[peer].values()):.2f}x**" for peer in peers]
     row("geometric mean", "", *(cell for mean in means for cell in ("", mean)))
     RATIOS.write_text(
         json.dumps((json.loads(RATIOS.read_text()) if RATIOS.exists() else {}) | {title: ratios})
@@ -106,9 +106,10 @@ def local(megabytes):
                 [sys.executable, script, "-r", "local", source, "-o", OUTPUT],
                 [sys.executable, HERE / "peers/spark_rdd.py", job, source, OUTPUT],
             ]
-            yield name, side_by_side(commands)
+            bare = [sys.executable, HERE / "peers/bare_loop.py", script, source]
+            yield name, [*side_by_side(commands), measure(bare)]
 
-    compare(f"-r local, {megabytes} MB", ["stock mrjob", "PySpark RDDs"], results())
+    compare(f"-r local, {megabytes} MB", ["stock mrjob", "PySpark RDDs", "bare loop"], results())
 
 
 def arrow(megabytes):
@@ -147,9 +148,10 @@ def hadoop(megabytes):
     home = f"hdfs:///tmp/mrskew-bench-{uuid.uuid4().hex}"
     # The same reducers and the same Python, with ujson. The test cluster's JVM options would slow a long
     # sort, which stock mrjob leans on, so both get a stock JVM's compiler.
-    java = "-Xmx820m -Djava.net.preferIPv4Stack=true"
-    options = ["-r", "hadoop", "--python-bin", sys.executable, "-D", "mapreduce.job.reduces=2"]
-    options += ["-D", f"mapreduce.map.java.opts={java}", "-D", f"mapreduce.reduce.java.opts={java}"]
+    java = "-Xmx800m -Djava.net.preferIPv4Stack=true"  # a larger heap would double each container
+    settings = ["-D", "mapreduce.job.reduces=2"]
+    settings += ["-D", f"mapreduce.map.java.opts={java}", "-D", f"mapreduce.reduce.java.opts={java}"]
+    options = ["-r", "hadoop", "--python-bin", sys.executable, *settings]
 
     def fs(*arguments):
         subprocess.run(["hadoop", "fs", *arguments], check=True, capture_output=True)
@@ -161,15 +163,26 @@ def hadoop(megabytes):
             fs("-rm", "-R", f"{home}/out")
             return measured, fingerprint(directory)
 
+    def empty_job():
+        """Hadoop's own cost: as many tasks, which only count their lines."""
+        jar = next(Path(os.environ["HADOOP_HOME"]).glob("hadoop-streaming-*.jar"))
+        paths = ["-input", f"{home}/in", "-output", f"{home}/out"]
+        measured = measure(["hadoop", "jar", jar, *settings, *paths, "-mapper", "wc -l", "-reducer", "cat"])
+        fs("-rm", "-R", f"{home}/out")
+        return measured
+
     def results():
         for name, (job, kind) in WORKLOADS.items():
             fs("-put", "-f", sized(kind, megabytes), f"{home}/in")
             arguments = [HERE / f"jobs/{job}.py", *options, f"{home}/in"]
-            yield name, side_by_side([[*MRSKEW, *arguments], [sys.executable, *arguments]], run)
+            yield (
+                name,
+                [*side_by_side([[*MRSKEW, *arguments], [sys.executable, *arguments]], run), empty_job()],
+            )
 
     fs("-mkdir", "-p", home)
     try:
-        compare(f"-r hadoop, {megabytes} MB", ["stock mrjob"], results())
+        compare(f"-r hadoop, {megabytes} MB", ["stock mrjob", "empty job"], results())
     finally:
         fs("-rm", "-R", home)
 

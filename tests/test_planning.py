@@ -11,7 +11,8 @@ from mrskew.planning.estimate import Estimate, estimate
 from mrskew.planning.partition_map import MAX_REDUCERS, Split, slot_count
 from mrskew.planning.planner import SLACK, plan
 from mrskew.planning.tally import Half, Tally
-from mrskew.task.routing import fingerprint, in_proportion, label
+from mrskew.task.parcels import label
+from mrskew.task.routing import fingerprint, in_proportion
 
 ESTIMATES = st.builds(
     Estimate,

@@ -13,7 +13,7 @@ from ..files import local_path
 from ..launch import Launch
 from ..planning.partition_map import PartitionMap
 from ..steps import PHASES, REDUCER_COUNT_NAMES, StepInfo
-from ..task.routing import LABEL_WIDTH
+from ..task.parcels import LABEL_WIDTH
 from ..task.spec import MapTask, MergeTask, Phase, PlainTask, ReduceTask, SampleTask, Task
 from .node import PYARROW_DIR, NodeOrder, WebHdfsAddress, work_on_node
 from .shipping import Shipping

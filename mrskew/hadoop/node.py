@@ -19,8 +19,9 @@ from urllib.parse import quote, urlencode, urlsplit
 from ..errors import MrskewError, TaskError
 from ..task import progress
 from ..task.loader import load_job_class
+from ..task.parcels import sender, unwrapped
 from ..task.perform import perform, tune_process
-from ..task.spec import REPORT_PREFIX, JobRef, Task
+from ..task.spec import REPORT_PREFIX, JobRef, Shuffle, Task
 from .shell import literal
 
 SIDE_DIR = "_mrskew"
@@ -70,16 +71,9 @@ def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
         tune_process()
         number = int(_setting("mapreduce.task.partition"))
         job_args = [*order.job.args, *arguments]
-        perform(
-            order.task,
-            job_class,
-            job_args,
-            number,
-            sys.stdin.buffer,
-            stdout,
-            lambda _, lines: stdout.write(lines),
-            side_dir,
-        )
+        reducers = int(_setting("mapreduce.job.reduces"))
+        shuffle = Shuffle(sender(stdout.write, number, reducers), unwrapped(sys.stdin.buffer))
+        perform(order.task, job_class, job_args, number, sys.stdin.buffer, stdout, shuffle, side_dir)
         stdout.flush()
         for file in sorted(Path(side_dir).iterdir()):
             _hand_over(file, order)

@@ -18,7 +18,7 @@ _RUN_BYTES = 1 << 21
 
 @dataclass(frozen=True)
 class Segment:
-    """Whole lines within a file."""
+    """Whole lines, or one block, within a file."""
 
     path: str
     offset: int
@@ -55,10 +55,18 @@ def first_field(line: bytes) -> bytes:
 
 
 def read_segments(segments: Iterable[Segment]) -> Iterator[bytes]:
+    return chain.from_iterable(_opened(segments))
+
+
+def read_blocks(segments: Iterable[Segment]) -> Iterator[bytes]:
+    return map(b"".join, _opened(segments))
+
+
+def _opened(segments: Iterable[Segment]) -> Iterator[Iterator[bytes]]:
     for path, together in groupby(segments, attrgetter("path")):
         with open(path, "rb") as file:
             for segment in together:
-                yield from read_range(file, segment.offset, segment.length)
+                yield read_range(file, segment.offset, segment.length)
 
 
 def sorted_lines(pieces: Iterable[bytes], whole_lines: bool, spill_dir: str) -> Iterator[bytes]:
@@ -67,7 +75,7 @@ def sorted_lines(pieces: Iterable[bytes], whole_lines: bool, spill_dir: str) -> 
     def blocks() -> Iterator[bytes]:
         for lines in map(lines_of, line_blocks(as_stream(pieces), _RUN_BYTES)):
             keys = lines if whole_lines else list(map(first_field, lines))
-            yield from as_run(ordered((keys, [[line] for line in lines])))
+            yield from as_run(ordered(([key.decode("latin-1") for key in keys], lines)))
 
     for _, lists in in_order(blocks(), spill_dir):
         yield b"\n".join(chain.from_iterable(lists)) + b"\n"

@@ -17,8 +17,8 @@ from ..records import as_stream, decompressed, is_compressed, line_blocks, read_
 from ..task.loader import load_job_class
 from ..task.perform import perform, tune_process
 from ..task.pipes import piped
-from ..task.spec import JobRef, Task
-from .shuffle import PartitionedFile, Segment, read_segments, sorted_lines
+from ..task.spec import JobRef, Shuffle, Task
+from .shuffle import PartitionedFile, Segment, read_blocks, read_segments, sorted_lines
 
 # Within a task's directory.
 LOG, ERROR, INDEX, OUTPUT, WORKING_DIR = "log", "error", "index", "output", "wd"
@@ -127,7 +127,7 @@ def _work(order: Order, job_class: type | None) -> None:
                 assignment.number,
                 stdin,
                 stdout,
-                partitioned.send,
+                Shuffle(partitioned.send, _received(assignment.source)),
                 order.side_dir,
             )
     if assignment.scatter_to:
@@ -151,6 +151,10 @@ def _input(order: Order) -> Iterable[bytes]:
             else pieces
         )
     return ()
+
+
+def _received(source: object) -> Iterator[bytes]:
+    return read_blocks(source.segments if isinstance(source, Shuffled) else ())
 
 
 def _raw_arguments(order: Order) -> list[str]:

@@ -81,7 +81,8 @@ def after_pilot(tally: Tally, reducers: int, max_probes: int, tolerance: float) 
         max_probes = min(max_probes, CLUSTERED_PROBES_PER_REDUCER * reducers)
         probes = min(max_probes, budget / (max(NARROWEST_WINDOW, line_bytes) + overrun))
     else:
-        probes = min(max_probes, min(wanted, budget) / (max(WINDOW, 8 * line_bytes) + overrun))
+        # Neighbouring records are as good as any, so fewer and wider reads will do.
+        probes = min(max_probes // 8, min(wanted, budget) / (max(WINDOW, 8 * line_bytes) + overrun))
     probes = max(1, probes)
     window = max(NARROWEST_WINDOW, int(min(wanted, budget - probes * overrun) / probes))
     if probes <= PILOT_PROBES and probes * window <= PILOT_PROBES * WINDOW:

@@ -43,7 +43,7 @@ def send(states: Any, router: Router) -> None:
             share = by_place.slice(start, place["counts"])
             start += len(share)
             for piece in arrow.slices(share, max(1, len(share) * _PARCEL_BYTES // max(1, share.nbytes))):
-                router.send(place["values"], ARROW_TABLE + _serialised(piece))
+                router.send_table(place["values"], _serialised(piece))
 
 
 def finished(contents: Iterable[bytes], aggregate: Aggregate, meter: LoadMeter) -> Any:
@@ -86,7 +86,7 @@ def as_rows(content: bytes, codec: Codec) -> Iterator[bytes]:
     table = _table(content)
     # A mean's state is a pair, which rows carry as they do any other value that is not a scalar.
     states = [
-        [codec.snapshot(state).encode() if type(state) not in SCALARS else state]
+        codec.snapshot(state).encode() if type(state) not in SCALARS else state
         for state in arrow.states_of(table)
     ]
     for run in codec.runs(ordered((list(map(quoted, table["key"].to_pylist())), states))):

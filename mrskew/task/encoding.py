@@ -31,6 +31,15 @@ _JSON_VALUE_LIBRARIES = {
 }
 
 quoted: Callable[[str], str] = encode_basestring_ascii
+_NEVER_ESCAPED = bytes(range(32, 127)).translate(None, b'"\\')
+
+
+def all_quoted(texts: list[str]) -> list[str]:
+    """Several times quicker than `quoted` where none needs an escape."""
+    joined = '"\n"'.join(texts)
+    if joined.isascii() and len(joined.encode().translate(None, _NEVER_ESCAPED)) == 3 * (len(texts) - 1):
+        return f'"{joined}"'.split("\n")
+    return list(map(quoted, texts))
 
 
 def json_encoder(sort_keys: bool = False) -> Callable[[Any], str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..records import line_blocks
 from ..step import split_mode, users_mapper, uses_arrow
-from .buffer import SMALL, Groups, grouped
+from .buffer import SMALL, Groups, drained, grouped
 from .encoding import Pairs
 from .failures import blamed
 from .feed import Feed, mapped, yielded_by
@@ -15,6 +15,7 @@ from .grouping import applied, naming_key
 from .pipes import pre_filtered
 from .progress import Cursor
 from .routing import Router
+from .rows import as_lists
 from .spec import Context, MapTask
 from .wire import Codec, JsonCodec, shuffle_codec
 
@@ -96,19 +97,12 @@ class Combiner:
     def _regrouped(self, groups: Groups) -> Iterator[Groups]:
         step, codec = self._context.new_job("combiner").steps()[self._step_num], self._codec
         combiner, cursor = step["combiner"], Cursor()
-        # Keys go in order, as on Hadoop; so the results of one lot follow those of the last in the same run.
-        keys, lists = list(groups), list(groups.values())
-        groups.clear()
-        texts = codec.key_texts(keys)
-        order = sorted(range(len(keys)), key=texts.__getitem__)
-        del texts
 
         def results() -> Iterator[Pairs]:
+            # Keys go in order, as on Hadoop; so the results of one lot follow the last's in the same run.
             yield yielded_by(step["combiner_init"])
-            for start in range(0, len(order), _KEYS_AT_ONCE):
-                some = order[start : start + _KEYS_AT_ONCE]
-                opened = codec.reopen(list(map(keys.__getitem__, some)), list(map(lists.__getitem__, some)))
-                yield applied(combiner, *opened, cursor)
+            for keys, column in drained(groups, codec.key_texts, _KEYS_AT_ONCE):
+                yield applied(combiner, *codec.reopen(keys, as_lists(column)), cursor)
             cursor.over([])
             yield yielded_by(step["combiner_final"])
 

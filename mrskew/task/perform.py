@@ -2,7 +2,7 @@
 
 import gc
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, BinaryIO
 
 from .counters import CounterBatch
@@ -11,7 +11,7 @@ from .feed import overrides
 from .mapper import run_map
 from .plain import run_plain
 from .reducer import run_merge, run_reduce
-from .spec import Context, MapTask, MergeTask, Phase, PlainTask, ReduceTask, Task
+from .spec import Context, MapTask, MergeTask, Phase, PlainTask, ReduceTask, Shuffle, Task
 
 
 def perform(
@@ -21,7 +21,7 @@ def perform(
     number: int,
     stdin: BinaryIO,
     stdout: BinaryIO,
-    send: Callable[[int, bytes], object],
+    shuffle: Shuffle,
     side_dir: str,
 ) -> None:
     counters = CounterBatch(sys.stderr.buffer)
@@ -32,7 +32,7 @@ def perform(
             job.increment_counter = counters.increment
         return job.sandbox(stdin, stdout, sys.stderr.buffer)
 
-    context = Context(new_job, number, stdin, stdout, send, side_dir)
+    context = Context(new_job, number, stdin, stdout, shuffle, side_dir)
     with blamed("the task"), counters:
         if isinstance(task, MapTask):
             run_map(task, context)

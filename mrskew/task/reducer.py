@@ -19,9 +19,10 @@ from .feed import yielded_by
 from .grouping import applied, naming_key, whole_keys
 from .loads import LoadMeter
 from .merging import partials, with_merger
+from .parcels import parcel, unwrapped
 from .progress import Cursor
 from .pyarrow_import import load_pyarrow
-from .rows import ARROW_TABLE, STARTS_RUN, as_run, ordered, parcel, unwrapped
+from .rows import ARROW_TABLE, STARTS_RUN, as_run, ordered
 from .sorting import in_order
 from .spec import PARTIALS_PREFIX, REPORT_PREFIX, Context, MergeTask, ReduceTask
 from .wire import Block, Codec, shuffle_codec
@@ -41,9 +42,9 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
             return zip(cursor.over(keys), aggregate.results(values))
         return applied(reduce_whole, keys, values, cursor)
 
-    def results(parcels: Iterable[bytes]) -> Iterator[Pairs]:
+    def results(blocks: Iterable[bytes]) -> Iterator[Pairs]:
         yield yielded_by(step["reducer_init"])
-        for texts, keys, values in whole_keys(map(meter.measured, _received(parcels, codec)), codec.is_keyed):
+        for texts, keys, values in whole_keys(map(meter.measured, _opened(blocks, codec)), codec.is_keyed):
             start = 0
             for at in compress(count(), map(set_aside.__contains__, texts if set_aside else ())):
                 yield reduced(keys[start:at], values[start:at])
@@ -57,10 +58,10 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
 
     write = job.pick_protocols(task.step, "reducer")[1]
     with blamed("the reducer or merger" if merger else "the reducer", reducer, naming_key(cursor)):
-        parcels: Iterable[bytes] = context.stdin
+        blocks = context.shuffle.received
         if aggregate and batch_mapper_of(step) and not (step["reducer_init"] or step["reducer_final"]):
-            parcels = _finish_in_arrow(aggregate, write, meter, context)
-        write_pairs(chain.from_iterable(results(parcels)), write, context.stdout.write)
+            blocks = _finish_in_arrow(aggregate, write, meter, context)
+        write_pairs(chain.from_iterable(results(blocks)), write, context.stdout.write)
     with open(_side_file(REPORT_PREFIX, context), "w") as file:
         json.dump(asdict(meter.report()), file)
 
@@ -74,7 +75,7 @@ def run_merge(task: MergeTask, context: Context) -> None:
         assert merger
         # The merger may need what reducer_init sets up; what that yields, the reducers have written.
         deque(yielded_by(step["reducer_init"]), maxlen=0)
-        for _, keys, values in whole_keys(_received(context.stdin, codec), codec.is_keyed):
+        for _, keys, values in whole_keys(_opened(unwrapped(context.stdin), codec), codec.is_keyed):
             yield applied(merger, keys, values, cursor)
         cursor.over([])
         yield yielded_by(step["reducer_final"])
@@ -85,38 +86,39 @@ def run_merge(task: MergeTask, context: Context) -> None:
         )
 
 
-def _received(parcels: Iterable[bytes], codec: Codec) -> Iterator[Block]:
-    def contents() -> Iterator[bytes]:
-        for content in unwrapped(parcels):
-            if content.startswith(ARROW_TABLE):
+def _opened(blocks: Iterable[bytes], codec: Codec) -> Iterator[Block]:
+    def of_rows() -> Iterator[bytes]:
+        for block in blocks:
+            if block.startswith(ARROW_TABLE):
                 from .arrow_shuffle import as_rows
 
-                yield from as_rows(content, codec)
+                yield from as_rows(block, codec)
             else:
-                yield content
+                yield block
 
-    return map(codec.opened, in_order(contents(), spill_dir=os.getcwd()))
+    return map(codec.opened, in_order(of_rows(), spill_dir=os.getcwd()))
 
 
 def _finish_in_arrow(
     aggregate: Aggregate, write: Write, meter: LoadMeter, context: Context
 ) -> Iterator[bytes]:
-    """Writes all the results if Arrow can. If not, yields the task's parcels again from the first."""
-    dumps, first = json_dumps_of(write), list(islice(context.stdin, 1))
-    if not (dumps and first and next(unwrapped(first)).startswith(ARROW_TABLE)):
-        yield from chain(first, context.stdin)
+    """Writes all the results if Arrow can. If not, yields the task's blocks again from the first."""
+    dumps, first = json_dumps_of(write), list(islice(context.shuffle.received, 1))
+    blocks = chain(first, context.shuffle.received)
+    if not (dumps and first and first[0].startswith(ARROW_TABLE)):
+        yield from blocks
         return
     load_pyarrow()
     from . import arrow_shuffle
 
-    with tempfile.TemporaryFile(dir=os.getcwd()) as parcels:
-        parcels.writelines(chain(first, context.stdin))
-        parcels.seek(0)
-        if states := arrow_shuffle.finished(unwrapped(parcels), aggregate, meter):
+    with tempfile.TemporaryFile(dir=os.getcwd()) as spool:
+        sizes = list(map(spool.write, blocks))
+        spool.seek(0)
+        if states := arrow_shuffle.finished(map(spool.read, sizes), aggregate, meter):
             arrow_shuffle.write_results(states, aggregate, dumps, context.stdout.write)
         else:
-            parcels.seek(0)
-            yield from parcels
+            spool.seek(0)
+            yield from map(spool.read, sizes)
 
 
 def _save_partials(text: str, key: Any, partials: Iterator[Any], codec: Codec, context: Context) -> None:
@@ -128,7 +130,7 @@ def _save_partials(text: str, key: Any, partials: Iterator[Any], codec: Codec, c
             rows = codec.row_keys(keys, codec.key_texts(keys)), list(groups.values())
             # Each block is a run of its own, since Hadoop delivers lines with one address in any order.
             for run in codec.runs(ordered(rows)):
-                file.writelines(parcel(address, STARTS_RUN + content[1:]) for content in as_run(run))
+                file.writelines(parcel(address, STARTS_RUN + block[1:]) for block in as_run(run))
 
 
 def _side_file(prefix: str, context: Context) -> str:

@@ -6,55 +6,43 @@ Routing depends only on the map, the task's number and the mapper's output, so a
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, count
+from itertools import accumulate
 from numbers import Number
 from typing import Any
 from zlib import crc32
 
 from ..planning.partition_map import PartitionMap, Split, slots_of
-from .buffer import Groups, Key
-from .rows import ARROW_TABLE, Rows, as_run, ordered, parcel, picked
+from .buffer import Groups, Key, drained
+from .rows import ARROW_TABLE, BLOCK_ROWS, Rows, as_lists, as_run
 from .spec import Context
 from .wire import Codec
 
-LABEL_WIDTH = 3
 SPLIT = -1
 _GOLDEN = 0x9E3779B1  # spreads consecutive numbers evenly over 32 bits
-
-
-def label(reducer: int, reducers: int) -> str:
-    """Three characters that Hadoop's KeyFieldBasedPartitioner sends to `reducer`.
-
-    It computes (961 a + 31 b + c) % reducers over their bytes, so this is a number in base 31.
-    """
-    number = (reducer - ord("0") * (961 + 31 + 1)) % reducers
-    return "".join(chr(ord("0") + digit) for digit in (number // 961, number // 31 % 31, number % 31))
 
 
 class Router:
     def __init__(self, partition_map: PartitionMap, codec: Codec, context: Context, by_values: bool) -> None:
         self.partition_map = partition_map
-        self._codec, self._context, self._by_values = codec, context, by_values
+        self._codec, self._send, self._by_values = codec, context.shuffle.send, by_values
         self._named = partition_map.keys | dict.fromkeys(partition_map.splits, SPLIT)
         self._turn = context.number
-        self._parcels = count()
         self._last_sent: dict[int, str] = {}
 
     def route(self, groups: Groups) -> None:
-        for reducer, rows in self._by_reducer(list(groups), list(groups.values())):
-            for run in self._codec.runs(rows):
-                continues = reducer in self._last_sent and self._last_sent[reducer] <= run[0][0]
-                self._last_sent[reducer] = run[0][-1]
-                for content in as_run(run, continues):
-                    self.send(reducer, content)
+        codec = self._codec
+        at_once = BLOCK_ROWS * max(8, self.partition_map.reducers)
+        for lot in drained(groups, lambda keys: codec.row_keys(keys, codec.key_texts(keys)), at_once):
+            for reducer, rows in self._by_reducer(*lot):
+                for run in codec.runs(rows):
+                    continues = reducer in self._last_sent and self._last_sent[reducer] <= run[0][0]
+                    self._last_sent[reducer] = run[0][-1]
+                    for block in as_run(run, continues):
+                        self._send(reducer, block)
 
-    def send(self, reducer: int, content: bytes) -> None:
-        # The rest of the address keeps runs together, and a key's values in the order of the input.
-        address = label(reducer, self.partition_map.reducers)
-        address += f"{self._context.number:07d}{next(self._parcels):09d}"
-        self._context.send(reducer, parcel(address, content))
-        if content.startswith(ARROW_TABLE):
-            self._last_sent.pop(reducer, None)  # it interrupts the run
+    def send_table(self, reducer: int, table: bytes) -> None:
+        self._send(reducer, ARROW_TABLE + table)
+        self._last_sent.pop(reducer, None)  # it interrupts the run
 
     def places(self, texts: list[str]) -> Iterator[int]:
         """The reducer of each key, or SPLIT."""
@@ -62,27 +50,24 @@ class Router:
         places = map(slots.__getitem__, slots_of(texts, len(slots)))
         return map(self._named.get, texts, places) if self._named else places
 
-    def _by_reducer(self, keys: list[Key], lists: list[list[Any]]) -> Iterator[tuple[int, Rows]]:
+    def _by_reducer(self, keys: list[Key], column: list[Any]) -> Iterator[tuple[int, Rows]]:
         texts = self._codec.key_texts(keys)
         row_keys = self._codec.row_keys(keys, texts)
         if self.partition_map.reducers == 1:
-            yield 0, ordered((row_keys, lists))
+            yield 0, (row_keys, column)
             return
-        members = defaultdict(list)
-        for index, place in enumerate(self.places(texts)):
-            members[place].append(index)
-        row_keys = row_keys.copy()
-        for index in members.pop(SPLIT, ()):
-            for reducer, share in self._divide(
-                self.partition_map.splits[texts[index]], keys[index], lists[index]
-            ):
-                members[reducer].append(len(lists))
-                row_keys.append(row_keys[index])
-                lists.append(share)
-        for reducer, indexes in members.items():
-            yield reducer, picked((row_keys, lists), indexes)
+        fields: dict[int, list[Any]] = defaultdict(list)  # of one row after another
+        for place, row_key, values, key in zip(self.places(texts), row_keys, column, keys):
+            if place >= 0:
+                fields[place] += row_key, values
+            else:
+                for reducer, share in self._divide(key, *as_lists([values])):
+                    fields[reducer] += row_key, share
+        for reducer, its in fields.items():
+            yield reducer, (its[::2], its[1::2])
 
-    def _divide(self, split: Split, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
+    def _divide(self, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
+        split = self.partition_map.splits[self._codec.key_texts([key])[0]]
         if self._by_values:
             return by_value(split, values, self._codec.unpack(key, values))
         self._turn += 1

@@ -27,6 +27,7 @@ from .mapper import Combiner, map_output
 from .pipes import pre_filtered
 from .probes import Probe, probe_files, probe_stream
 from .routing import fingerprint
+from .rows import as_lists, sizes_of
 from .sample import Sample
 from .spec import Context, SampleTask
 from .split_check import objection
@@ -155,16 +156,16 @@ class _Sampler:
     def _count_groups(self, groups: Groups, half: int, tally: Tally) -> None:
         key_texts = self._codec.key_texts
         sizes: dict[str, int] = {}
-        for text, values in zip(key_texts(list(groups)), groups.values()):
-            sizes[text] = sizes.get(text, 0) + len(values)
+        for text, size in zip(key_texts(list(groups)), sizes_of(groups.values())):
+            sizes[text] = sizes.get(text, 0) + size
         add_counts(tally.halves[half].keys, sizes)
         for combined in self._combiner.combined(groups):
             if self._combiner.exists:
-                for text, values in zip(key_texts(list(combined)), combined.values()):
+                for text, size in zip(key_texts(list(combined)), sizes_of(combined.values())):
                     if sizes.get(text, 0) > tally.combined.get(text, (1,))[0]:
-                        tally.combined[text] = (sizes[text], len(values))
+                        tally.combined[text] = (sizes[text], size)
             if split_mode(self._step):
-                self._study_hot_keys(combined, tally)
+                self._study_hot_keys(dict(zip(combined, as_lists(combined.values()))), tally)
         tally.shrink()
 
     def _study_hot_keys(self, groups: Groups, tally: Tally) -> None:

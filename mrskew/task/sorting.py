@@ -19,7 +19,7 @@ _Run = list[tuple[int, int]]  # the offset and length of each block
 
 
 def in_order(contents: Iterable[bytes], spill_dir: str) -> Iterator[Rows]:
-    """Takes parcel contents. In each block that it gives, no key is repeated."""
+    """Takes encoded blocks. In each block that it gives, no key is repeated, and no value is bare."""
     with tempfile.TemporaryFile(dir=spill_dir) as file:
 
         def stored(contents: Iterable[bytes]) -> list[_Run]:
@@ -56,10 +56,10 @@ def _merged(sources: list[Iterator[Rows]]) -> Iterator[Rows]:
     low_marks = [0] * len(sources)
     while True:
         # Topping up early means that each round takes a good part of every run, not all of one block.
-        for number, (keys, lists) in enumerate(heads):
+        for number, (keys, column) in enumerate(heads):
             if len(keys) <= low_marks[number] and (block := next(sources[number], None)):
                 keys += block[0]
-                lists += block[1]
+                column += block[1]
                 low_marks[number] = len(block[0]) // 2
         ends = [(keys[-1], number) for number, (keys, _) in enumerate(heads) if keys]
         if not ends:
@@ -67,11 +67,15 @@ def _merged(sources: list[Iterator[Rows]]) -> Iterator[Rows]:
         # Nothing unread sorts before `bound`. Its values in later runs must wait for the rest of this run's.
         bound, bounding_run = min(ends)
         groups: dict[Any, list[Any]] = {}
-        for number, (keys, lists) in enumerate(heads):
+        for number, (keys, column) in enumerate(heads):
             ready = (bisect_right if number <= bounding_run else bisect_left)(keys, bound)
-            for values, known in zip(lists[:ready], map(groups.setdefault, keys, lists)):
-                if known is not values:
-                    known += values
-            del keys[:ready], lists[:ready]
+            for key, values in zip(keys[:ready], column):
+                if key not in groups:
+                    groups[key] = values if type(values) is list else [values]
+                elif type(values) is list:
+                    groups[key] += values
+                else:
+                    groups[key].append(values)
+            del keys[:ready], column[:ready]
         keys = sorted(groups)
         yield keys, list(map(groups.__getitem__, keys))

@@ -1,6 +1,6 @@
 """What the launcher tells a task, and what a task is given to work with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal
 
@@ -84,10 +84,18 @@ Task = MapTask | ReduceTask | MergeTask | PlainTask | SampleTask
 
 
 @dataclass(frozen=True)
+class Shuffle:
+    """How the engine carries blocks from mappers to reducers."""
+
+    send: Callable[[int, bytes], object]  # takes a reducer's number and a block for it
+    received: Iterator[bytes]  # by mapper, and then in the order of sending
+
+
+@dataclass(frozen=True)
 class Context:
     new_job: Callable[[Phase], Any]  # each phase gets an instance of its own, as under stock mrjob
     number: int  # of this task within its phase
     stdin: BinaryIO
     stdout: BinaryIO
-    send: Callable[[int, bytes], object]  # takes a reducer's number and lines for it
+    shuffle: Shuffle
     side_dir: str  # files written here reach the launcher if the task succeeds

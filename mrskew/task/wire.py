@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 from mrjob import protocol as protocols
 
 from .buffer import Key
-from .encoding import Pairs, Read, Write, json_dumps_of, json_encoder, protocol_class, quoted, to_json
-from .rows import Rows, cut, ordered
+from .encoding import Pairs, Read, Write, all_quoted, json_dumps_of, json_encoder, protocol_class, to_json
+from .rows import Rows, as_lists, cut, ordered
 
 _SORTED_AT_ONCE = 1 << 17
 SCALARS = frozenset({str, int, float, bool, type(None)})
@@ -85,11 +85,11 @@ class Codec(ABC):
         return bool(yielded == given)
 
     def _row_for_each_value(self, rows: Rows) -> Rows:
-        row_keys = []
-        for row_key, values in zip(*rows):
+        row_keys, lists = [], as_lists(rows[1])
+        for row_key, values in zip(rows[0], lists):
             text, _, ending = row_key.partition("\t")
             row_keys += [f"{text}\t{sortable}{ending}" for sortable in map(self._sortable, values)]
-        return row_keys, [[value] for value in chain.from_iterable(rows[1])]
+        return row_keys, list(chain.from_iterable(lists))
 
     def _in_value_order(self, lists: list[list[Any]]) -> list[list[Any]]:
         return [sorted(values, key=self._sortable) for values in lists] if self.sort_values else lists
@@ -130,7 +130,7 @@ class JsonCodec(Codec):
     def key_texts(self, keys: list[Any]) -> list[str]:
         kinds = set(map(type, keys))
         if kinds == {str} or kinds == {int}:
-            return list(map(quoted if str in kinds else str, keys))
+            return all_quoted(keys) if str in kinds else list(map(str, keys))
         if kinds == {bytes} and self.snapshot is to_json and b"{" not in b"".join(keys):
             return list(map(bytes.decode, keys))
         return list(map(_sorted_json, _thawed(keys)))

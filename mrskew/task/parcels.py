@@ -1,0 +1,34 @@
+"""Blocks as lines of text. Hadoop pays for every line that it sorts, so a whole block travels as one."""
+
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Callable, Iterable, Iterator
+from itertools import count
+
+LABEL_WIDTH = 3
+
+
+def label(reducer: int, reducers: int) -> str:
+    """Three characters that Hadoop's KeyFieldBasedPartitioner sends to `reducer`.
+
+    It computes (961 a + 31 b + c) % reducers over their bytes, so this is a number in base 31.
+    """
+    number = (reducer - ord("0") * (961 + 31 + 1)) % reducers
+    return "".join(chr(ord("0") + digit) for digit in (number // 961, number // 31 % 31, number % 31))
+
+
+def parcel(address: str, block: bytes) -> bytes:
+    """A line that Hadoop routes and orders by `address`."""
+    return address.encode() + b"\t" + b2a_base64(block)
+
+
+def sender(put: Callable[[bytes], object], mapper: int, reducers: int) -> Callable[[int, bytes], object]:
+    # The rest of the address keeps runs together, and a key's values in the order of the input.
+    serials = count()
+    return lambda reducer, block: put(
+        parcel(f"{label(reducer, reducers)}{mapper:07d}{next(serials):09d}", block)
+    )
+
+
+def unwrapped(parcels: Iterable[bytes]) -> Iterator[bytes]:
+    for line in parcels:
+        yield a2b_base64(memoryview(line)[line.index(b"\t") + 1 :])
