@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 DEMO = build/demo
 
-.PHONY: demo test lint bench bench-balance
+.PHONY: demo test lint bench bench-balance bench-placement
 
 demo: $(VENV)/.has-mrskew
 	@rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -30,6 +30,9 @@ bench: $(VENV)/.has-bench
 
 bench-balance: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.balance $(ARGS)
+
+bench-placement: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.uneven $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 
 # Some machines set these, and they slow any Python program.
 _SLOWING = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
@@ -28,6 +29,31 @@ def measure(command, **variables):
             raise RuntimeError(f"{command} failed:\n{stderr.read()[-3000:]}")
         seconds, kilobytes = peak.read().split()
         return Measured(float(seconds), int(kilobytes) * 1024 / 1e6, stderr.read())
+
+
+def fingerprint(directory):
+    """Of the lines, in any order. JSON libraries differ over a slash."""
+    count = total = 0
+    for part in Path(directory).glob("part-*"):
+        with open(part, "rb") as file:
+            while lines := file.readlines(1 << 22):
+                lines = b"".join(lines).replace(b"\\\\", b"\0").replace(b"\\/", b"/").splitlines()
+                count, total = count + len(lines), total + sum(map(hash, lines))
+    assert count, f"{directory} is empty"
+    return count, total
+
+
+def hadoop_fs(*arguments):
+    subprocess.run(["hadoop", "fs", *arguments], check=True, capture_output=True)
+
+
+def run_on_hadoop(command, output):
+    """Takes a job's command without its -o."""
+    measured = measure([*command, "-o", output])
+    with tempfile.TemporaryDirectory() as directory:
+        hadoop_fs("-get", f"{output}/part-*", directory)
+        hadoop_fs("-rm", "-R", output)
+        return measured, fingerprint(directory)
 
 
 # It adopts orphans, such as Spark's JVM, so as to learn their peaks too.

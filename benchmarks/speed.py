@@ -4,19 +4,19 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import uuid
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from tests import cluster
 
 from . import plot
 from .data import CACHE, sized
-from .measure import measure
+from .measure import fingerprint, hadoop_fs, measure, run_on_hadoop
+from .tables import cost, header, row
 
 HERE = Path(__file__).parent
 MRSKEW = [Path(sys.executable).with_name("mrskew"), "run"]
@@ -31,18 +31,6 @@ WORKLOADS = {
 }
 OUTPUT = object()  # stands for the output directory in a command
 RATIOS = CACHE / "ratios.json"
-
-
-def fingerprint(directory):
-    """Of the lines, in any order. JSON libraries differ over a slash."""
-    count = total = 0
-    for part in Path(directory).glob("part-*"):
-        with open(part, "rb") as file:
-            while lines := file.readlines(1 << 22):
-                lines = b"".join(lines).replace(b"\\\\", b"\0").replace(b"\\/", b"/").splitlines()
-                count, total = count + len(lines), total + sum(map(hash, lines))
-    assert count, f"{directory} is empty"
-    return count, total
 
 
 def run_locally(command):
@@ -64,20 +52,6 @@ def side_by_side(commands, run=run_locally, repeats=1):
         )
         for results in zip(*rounds)
     ]
-
-
-def row(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(title, *columns):
-    print(f"\n{title}\n")
-    row(*columns)
-    row(*["---"] * len(columns))
-
-
-def cost(measured):
-    return f"{measured.seconds:.2f} s, {measured.peak_mb:.0f} MB"
 
 
 def compare(title, peers, results):
@@ -153,50 +127,30 @@ def hadoop(megabytes):
     settings += ["-D", f"mapreduce.map.java.opts={java}", "-D", f"mapreduce.reduce.java.opts={java}"]
     options = ["-r", "hadoop", "--python-bin", sys.executable, *settings]
 
-    def fs(*arguments):
-        subprocess.run(["hadoop", "fs", *arguments], check=True, capture_output=True)
-
-    def run(command):
-        measured = measure([*command, "-o", f"{home}/out"])
-        with tempfile.TemporaryDirectory() as directory:
-            fs("-get", f"{home}/out/part-*", directory)
-            fs("-rm", "-R", f"{home}/out")
-            return measured, fingerprint(directory)
+    run = partial(run_on_hadoop, output=f"{home}/out")
 
     def empty_job():
         """Hadoop's own cost: as many tasks, which only count their lines."""
         jar = next(Path(os.environ["HADOOP_HOME"]).glob("hadoop-streaming-*.jar"))
         paths = ["-input", f"{home}/in", "-output", f"{home}/out"]
         measured = measure(["hadoop", "jar", jar, *settings, *paths, "-mapper", "wc -l", "-reducer", "cat"])
-        fs("-rm", "-R", f"{home}/out")
+        hadoop_fs("-rm", "-R", f"{home}/out")
         return measured
 
     def results():
         for name, (job, kind) in WORKLOADS.items():
-            fs("-put", "-f", sized(kind, megabytes), f"{home}/in")
+            hadoop_fs("-put", "-f", sized(kind, megabytes), f"{home}/in")
             arguments = [HERE / f"jobs/{job}.py", *options, f"{home}/in"]
             yield (
                 name,
                 [*side_by_side([[*MRSKEW, *arguments], [sys.executable, *arguments]], run), empty_job()],
             )
 
-    fs("-mkdir", "-p", home)
+    hadoop_fs("-mkdir", "-p", home)
     try:
         compare(f"-r hadoop, {megabytes} MB", ["stock mrjob", "empty job"], results())
     finally:
-        fs("-rm", "-R", home)
-
-
-@contextmanager
-def test_cluster():
-    was_up = cluster.is_up()
-    cluster.up()
-    os.environ.update(cluster.environment())
-    try:
-        yield
-    finally:
-        if not was_up:
-            cluster.down()
+        hadoop_fs("-rm", "-R", home)
 
 
 def main():
@@ -219,7 +173,8 @@ def main():
         if reason := cluster.missing_requirement():
             print(f"\nSkipping Hadoop: {reason}")
             break
-        with test_cluster():
+        with cluster.started() as environment:
+            os.environ.update(environment)
             hadoop(megabytes)
     if sizes("plot", 0):
         plot.draw(json.loads(RATIOS.read_text()), HERE.parent / "docs/speed.svg")

@@ -54,8 +54,8 @@ def choose(
         return Choice(hashed(1), "nothing to balance")
     if settings.strategy == "hash":
         return Choice(hashed(reducers), "hashed")
-    # A user who states the reducers or the sample has asked for balance, whatever it gains.
-    if not step.reducers and not settings.sample_rate:
+    # A user who states the reducers, the sample or the ratios has asked for balance, whatever it gains.
+    if not (step.reducers or settings.sample_rate or settings.ratios):
         if step.aggregates:
             return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
         if input_bytes < SMALLEST_PLANNED_INPUT:

@@ -9,20 +9,28 @@ from mrjob.job import MRJob
 
 from .bridge.job import adopt_stock_jobs
 from .console import reporting_errors
+from .driver import plan_job
 from .errors import MrskewError
+from .launch import Command
 from .task.failures import explain
 from .task.loader import run_script
 
 USAGE = """\
 usage: mrskew run JOB [OPTIONS] INPUT...
        mrskew plan JOB INPUT... --reducers N [-o PLAN]
+       mrskew profile JOB INPUT... [-o ratios.yaml]
+       mrskew place SRC... hdfs:///DEST --ratios ratios.yaml
+       mrskew layout hdfs:///PATH [--ratios ratios.yaml]
 
-  run    run a job with evenly loaded reducers
-  plan   sample only: show hot keys and predicted loads, and save the partition map
+  run      run a job with evenly loaded reducers
+  plan     sample only: show hot keys and predicted loads, and save the partition map
+  profile  time the job's mapper on every datanode, and save the processing-ratio table
+  place    write files to HDFS with their blocks in proportion to the nodes' speeds
+  layout   show how many blocks each node has, and should have
 
 JOB is a SkewJob file, an unedited MRJob file, or a bundled job: {bundled}.
 OPTIONS are mrjob's (-r inline|local|hadoop, -o DIR, ...), the job's own, and mrskew's.
-`mrskew run JOB --help` lists them.
+`mrskew run JOB --help` lists them. `mrskew place --help` and the like list those commands' own.
 """
 
 
@@ -33,6 +41,11 @@ def main() -> None:
         from importlib.metadata import version
 
         print("mrskew", version("mrskew"))
+    elif arguments[:1] in (["profile"], ["place"], ["layout"]):
+        import placement.cli
+
+        with reporting_errors():
+            placement.cli.main(arguments, _start)
     elif {"-h", "--help"} & set(arguments[:2]):
         print(usage, end="")
     elif not arguments or arguments[0] not in ("run", "plan"):
@@ -41,11 +54,14 @@ def main() -> None:
         _refuse(usage, f"name the job straight after `{arguments[0]}`")
     else:
         with reporting_errors():
-            _start(arguments[0], _job_file(arguments[1]), arguments[2:])
+            _start(
+                Command("local", plan_job if arguments[0] == "plan" else None), arguments[1], arguments[2:]
+            )
 
 
-def _start(command: str, path: str, arguments: list[str]) -> None:
+def _start(command: Command, job: str, arguments: list[str]) -> None:
     """Runs the file as Python would, with MRJob standing for a class that balances."""
+    path = _job_file(job)
     started = adopt_stock_jobs(command)
     sys.argv = [path, *arguments]
     try:

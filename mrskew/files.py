@@ -2,6 +2,7 @@
 
 import glob
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -91,3 +92,15 @@ def files_under(path: str) -> Iterator[InputFile]:
         yield InputFile(path, os.path.getsize(path))
     else:
         raise PathError(f"cannot read input file {path}")
+
+
+def write_whole(path: str, content: bytes, what: str, mode: int = 0o666) -> None:
+    """Written aside and renamed, so that a failure leaves an earlier file as it was."""
+    try:
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".", prefix=".mrskew-") as aside:
+            draft = os.path.join(aside, "draft")
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT, mode), "wb") as file:
+                file.write(content)
+            os.replace(draft, path)
+    except OSError as error:
+        raise PathError(f"cannot save {what} to {path}: {error.strerror}") from None

@@ -66,6 +66,18 @@ class Engine(Protocol):
         """The published output in part order, with b"" between files as mrjob's `to_lines` expects."""
 
 
+# Looks at a job without running it. It takes the path given by -o, and returns what to print.
+Study = Callable[[Engine, Launch, str | None], str]
+
+
+@dataclass(frozen=True)
+class Command:
+    """What the `mrskew` command does with a job."""
+
+    runner: str  # unless -r names another
+    study: Study | None = None  # None: run it
+
+
 def add_counters(total: Counters, more: Counters) -> None:
     for group, counters in more.items():
         add_counts(total.setdefault(group, {}), counters)

@@ -1,12 +1,11 @@
 """The saved form of a plan. docs/plans.md describes the format."""
 
-import os
-import tempfile
 from dataclasses import dataclass
 
 import msgspec
 
 from .errors import MrskewError, PathError
+from .files import write_whole
 from .planning.estimate import Estimate
 from .planning.partition_map import MAX_REDUCERS, PartitionMap
 
@@ -29,15 +28,7 @@ class SavedPlan(_Header):
 
 def save(path: str, partition_map: PartitionMap, estimate: Estimate) -> None:
     text = msgspec.json.encode(SavedPlan(FORMAT, VERSION, partition_map, estimate)) + b"\n"
-    try:
-        # Written aside and renamed, and readable by its owner alone: it holds keys from the data.
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(path) or ".", prefix=".mrskew-") as aside:
-            draft = os.path.join(aside, "plan")
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-                file.write(text)
-            os.replace(draft, path)
-    except OSError as error:
-        raise PathError(f"cannot save the plan to {path}: {error.strerror}") from None
+    write_whole(path, text, "the plan", mode=0o600)  # it holds keys from the data
 
 
 def load(path: str) -> SavedPlan:

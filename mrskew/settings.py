@@ -18,6 +18,7 @@ class Settings:
     sample_rate: float | None = None
     seed: int = 0
     no_split_check: bool = False
+    ratios: str | None = None
 
     @staticmethod
     def from_options(options: argparse.Namespace) -> "Settings":
@@ -35,17 +36,20 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         except argparse.ArgumentError:
             parser.add_argument(f"--mrskew-{name}", **details)
 
-    count = _checked(int, lambda n: 1 <= n <= MAX_REDUCERS, f"a whole number from 1 to {MAX_REDUCERS}")
-    share = _checked(float, lambda f: 0 < f <= 1, "a fraction above 0 and up to 1, such as 0.01")
+    count = checked(int, lambda n: 1 <= n <= MAX_REDUCERS, f"a whole number from 1 to {MAX_REDUCERS}")
+    share = checked(float, lambda f: 0 < f <= 1, "a fraction above 0 and up to 1, such as 0.01")
     add("reducers", type=count, metavar="N", help="reducers for each step (default: chosen from the input)")
     add("strategy", choices=["scid", "hash"], help="scid (the default) samples and plans; hash does neither")
     add("plan", metavar="FILE", help="route the first step by a plan that `mrskew plan` saved")
     add("sample-rate", type=share, metavar="F", help="the share of the input to sample (default: enough)")
     add("seed", type=int, metavar="N", help="seeds the sample (default: 0)")
+    add(
+        "ratios", metavar="FILE", help="on Hadoop, fit splits and reducers to the nodes that this table times"
+    )
     add("no-split-check", action="store_true", help="do not try hot keys whole and split before the job")
 
 
-def _checked(
+def checked(
     convert: Callable[[str], Any], is_valid: Callable[[Any], bool], wanted: str
 ) -> Callable[[str], Any]:
     def parse(text: str) -> Any:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from . import cluster
-from .support import Site
+from .support import UNEVEN, Site
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -13,18 +13,23 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-@pytest.fixture(scope="session")
-def cluster_environment():
-    """The variables of a running cluster. One that was already up is used, and left up."""
-    if reason := cluster.missing_requirement():
+def _running(shape):
+    if reason := cluster.missing_requirement(shape):
         if os.environ.get("CI"):
             pytest.fail(f"Hadoop tests may not be skipped in CI: {reason}")
         pytest.skip(reason)
-    was_up = cluster.is_up()
-    cluster.up()
-    yield cluster.environment()
-    if not was_up:
-        cluster.down()
+    with cluster.started(shape) as environment:
+        yield environment
+
+
+@pytest.fixture(scope="session")
+def cluster_environment():
+    yield from _running(cluster.ONE_NODE)
+
+
+@pytest.fixture(scope="module")
+def uneven_environment():
+    yield from _running(UNEVEN)
 
 
 def _site(request, runner):
@@ -62,3 +67,8 @@ def local(request):
 @pytest.fixture(params=[ON_HADOOP])
 def hadoop(request):
     return _site(request, "hadoop")
+
+
+@pytest.fixture
+def uneven(tmp_path, uneven_environment):
+    return Site("hadoop", tmp_path, uneven_environment, f"/tests/{uuid.uuid4().hex}", UNEVEN)

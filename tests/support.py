@@ -14,7 +14,10 @@ from pathlib import Path
 
 from hdfs import InsecureClient
 
-from .cluster.daemons import NAMENODE_URL
+from .cluster import ONE_NODE, Shape
+
+# Its links are slow enough for a test to act in the middle of an upload.
+UNEVEN = Shape(speeds=(1.0, 0.5, 0.33), link_mbit=200.0)
 
 WORDS = """
     def mapper(self, _, line):
@@ -66,14 +69,14 @@ class Run:
 class Site:
     """A runner, with a scratch directory, and one in HDFS if the runner is Hadoop."""
 
-    def __init__(self, runner, directory, environment=None, hdfs_dir=None):
+    def __init__(self, runner, directory, environment=None, hdfs_dir=None, shape=ONE_NODE):
         self.runner, self.directory, self.hdfs_dir = runner, directory, hdfs_dir
         self.temp = directory / "temp"
         self.temp.mkdir()
         self.environment = (
             os.environ | (environment or {}) | {"TMPDIR": str(self.temp), "MRJOB_CONF": os.devnull}
         )
-        self.hdfs = InsecureClient(NAMENODE_URL) if hdfs_dir else None
+        self.hdfs = InsecureClient(shape.namenode_url) if hdfs_dir else None
         self._numbers = count()
 
     def write(self, name, content):

@@ -14,8 +14,7 @@ import pytest
 from mrskew.hadoop.capacity import reducer_slots
 from mrskew.hadoop.site import read_site, webhdfs_urls
 
-from .cluster.daemons import RESOURCEMANAGER_URL, get_json
-from .cluster.install import HOME
+from .cluster import ONE_NODE, get_json
 from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, skewed_words, zipf_words
 
 WORDS = skewed_words(5000, hot_share=0.7)
@@ -72,7 +71,7 @@ def test_a_job_with_its_own_partitioner_runs_as_stock(hadoop):
 
 
 def test_a_jar_step_feeds_a_balanced_step(hadoop):
-    (jar,) = glob.glob(f"{HOME}/hadoop-streaming*.jar")
+    (jar,) = glob.glob(f"{ONE_NODE.home}/hadoop-streaming*.jar")
     job = hadoop.job(
         MERGED_COUNT
         + f"""
@@ -106,7 +105,8 @@ def test_a_map_that_reruns_after_its_output_was_fetched(hadoop):
     def reducer_init(self):
         application = os.environ["mapreduce_job_id"].replace("job", "application")
         if os.environ["mapreduce_task_partition"] == "0":
-            for output in glob.glob(f"{HOME}/data/**/{{application}}/output/*/file.out", recursive=True):
+            outputs = f"{ONE_NODE.home}/data/**/{{application}}/output/*/file.out"
+            for output in glob.glob(outputs, recursive=True):
                 os.remove(output)
 
     def reducer(self, key, words):
@@ -166,7 +166,9 @@ def test_an_interrupt_kills_the_job(hadoop):
         os.kill(launcher.pid, signal.SIGINT)
         assert launcher.stderr.read().endswith("mrskew: interrupted\n")
     for _ in range(100):
-        status = get_json(f"{RESOURCEMANAGER_URL}/ws/v1/cluster/apps/{application}")["app"]["finalStatus"]
+        status = get_json(f"{ONE_NODE.resourcemanager_url}/ws/v1/cluster/apps/{application}")["app"][
+            "finalStatus"
+        ]
         if status != "UNDEFINED":
             break
         time.sleep(0.2)

@@ -9,6 +9,7 @@ from mrjob.job import MRJob
 
 from ..console import reporting_errors
 from ..errors import MrskewError
+from ..launch import Command
 from ..log import log
 from ..settings import add_options
 from ..task.failures import blamed
@@ -30,7 +31,7 @@ _CHATTY_LOGGERS = ("mrjob.conf", "mrjob.runner", "mrjob.hadoop", "mrjob.fs.hadoo
 class BalancedJob(MRJob):
     """Packs whole keys evenly. It adds no public names, since an unedited job may use any for itself."""
 
-    _mrskew_command: str | None = None  # "run" or "plan", under the `mrskew` command
+    _mrskew_command: Command | None = None  # under the `mrskew` command
     _mrskew_started: list[type] = []
     _mrskew_is_script = False  # started by run(), as opposed to make_runner()
 
@@ -53,8 +54,8 @@ class BalancedJob(MRJob):
             with blamed("setting up the job", exits=False):
                 runner = self.make_runner()
             with runner:
-                if self._mrskew_command == "plan":
-                    self.stdout.write(runner.plan(options.output_dir).encode() + b"\n")
+                if self._mrskew_command and (study := self._mrskew_command.study):
+                    self.stdout.write(runner.study(study, options.output_dir).encode() + b"\n")
                 else:
                     runner.raises_users_errors = False
                     runner.run()
@@ -66,7 +67,7 @@ class BalancedJob(MRJob):
                     log.info("The output is in %s", runner.get_output_dir())
 
     def _runner_class(self) -> type:
-        name = self.options.runner or ("local" if self._mrskew_command else "inline")
+        name = self.options.runner or (self._mrskew_command.runner if self._mrskew_command else "inline")
         if name == "hadoop":
             from .hadoop import HadoopRunner
 
@@ -83,7 +84,7 @@ class BalancedJob(MRJob):
         return dict(super()._runner_kwargs(), job=self, is_script=self._mrskew_is_script)
 
 
-def adopt_stock_jobs(command: str) -> list[type]:
+def adopt_stock_jobs(command: Command) -> list[type]:
     """Makes `from mrjob.job import MRJob` give BalancedJob. The list fills as jobs are started."""
     mrjob.job.MRJob = BalancedJob
     BalancedJob._mrskew_command = command

@@ -15,7 +15,7 @@ from mrjob.runner import MRJobRunner
 from .. import driver
 from ..bundle import bundle_in
 from ..errors import MrskewError
-from ..launch import Counters, Engine, Launch
+from ..launch import Counters, Engine, Launch, Study
 from ..log import log
 from ..settings import Settings
 from ..steps import describe_steps
@@ -49,9 +49,12 @@ class BalancedRunner(MRJobRunner, ABC):
 
     def plan(self, path: str | None) -> str:
         """Samples only. Returns the forecast as text, and saves the plan to `path`."""
+        return self.study(driver.plan_job, path)
+
+    def study(self, study: Study, path: str | None) -> str:
         self._create_dir_archives()
         launch = self._launch()
-        return driver.plan_job(self._new_engine(launch), launch, path)
+        return study(self._new_engine(launch), launch, path)
 
     def log_summary(self) -> None:
         for summary in self._summaries:

@@ -1,5 +1,6 @@
 """One run's hold on a cluster: its files, and the jobs that it starts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from ..local.workspace import Workspace
 from .diagnosis import diagnose
 from .jobs import JobBuilder
 from .shell import HadoopShell
+from .site import Site
 from .streaming import Client, StreamingJob, submit
 
 
@@ -17,16 +19,23 @@ from .streaming import Client, StreamingJob, submit
 class Cluster:
     launch: Launch
     client: Client
+    site: Site
     fs: HadoopShell
     jobs: JobBuilder
     workspace: Workspace  # for the tasks that run on the launcher
 
-    def run(self, job: StreamingJob, files: list[InputFile], counters: Counters) -> None:
+    def run(
+        self,
+        job: StreamingJob,
+        files: list[InputFile],
+        counters: Counters,
+        give_up: Callable[[], bool] | None = None,
+    ) -> None:
         if not self.client.streaming_jar:
             raise MrskewError(
                 "cannot find Hadoop's streaming jar; set HADOOP_HOME, or pass --hadoop-streaming-jar"
             )
-        result = submit(self.client, job)
+        result = submit(self.client, job, give_up)
         add_counters(counters, result.counters)
         if not result.succeeded:
             notes_dir = self.fetch(job.errors_dir, "attempt_")

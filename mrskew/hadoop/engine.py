@@ -19,6 +19,7 @@ from ..summary import format_counters
 from ..task.loads import ReducerReport, read_reports
 from ..task.sample import Sample
 from ..task.spec import REPORT_PREFIX, SampleTask
+from . import uneven
 from .capacity import reducer_slots
 from .cluster import Cluster
 from .inputs import Inputs, as_input, find_inputs, upload
@@ -45,10 +46,14 @@ class HadoopEngine:
         self.counters: list[Counters] = []
         self._launch, self._client = launch, client
         self._site = read_site(client.hadoop_bin)
+        ratios = launch.settings.ratios
+        self._slot_seconds = uneven.slot_seconds(ratios, self._site) if ratios else None
         self._fs = connect(client.hadoop_bin, self._site, client.temp_dir)
         webhdfs = self._fs.address if isinstance(self._fs, WebHdfs) else None
         self._jobs = JobBuilder(launch, client, Shipping(launch, self._fs, client.cache_dir), webhdfs)
-        self._cluster = Cluster(launch, client, self._fs, self._jobs, Workspace(launch, "fork", cores=1))
+        self.cluster = Cluster(
+            launch, client, self._site, self._fs, self._jobs, Workspace(launch, "fork", cores=1)
+        )
         self._output_dirs = [uri.rstrip("/") for uri in (*launch.step_output_dirs, launch.output_dir)]
 
     @contextmanager
@@ -76,6 +81,8 @@ class HadoopEngine:
         return self._fs.files(literal(self._output_dirs[step.number - 1])) or []
 
     def default_reducers(self, input_bytes: int) -> int:
+        if self._slot_seconds:
+            return uneven.buckets(self._slot_seconds, input_bytes)
         wanted = ceil(input_bytes / BYTES_PER_REDUCER)
         return min(wanted, reducer_slots(self._site)) if wanted > 1 else 1
 
@@ -83,12 +90,12 @@ class HadoopEngine:
         return max(2, sum(ceil(file.size / BLOCK_BYTES) for file in files))
 
     def sample(self, step: StepInfo, task: SampleTask, may_start_job: bool) -> Sample:
-        return sample(self._cluster, step, task, (lambda: self._input_paths(step)) if may_start_job else None)
+        return sample(self.cluster, step, task, (lambda: self._input_paths(step)) if may_start_job else None)
 
     def run_plain(self, step: StepInfo, files: list[InputFile]) -> None:
         output = self._output_dirs[step.number]
         if step.is_streaming:
-            self._cluster.run(
+            self.cluster.run(
                 self._jobs.plain(step, self._input_paths(step), output), files, self.counters[-1]
             )
         else:
@@ -99,14 +106,14 @@ class HadoopEngine:
         self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap
     ) -> list[ReducerReport]:
         output = self._output_dirs[step.number]
-        self._cluster.run(
+        self.cluster.run(
             self._jobs.balanced(step, partition_map, self._input_paths(step), output),
             files,
             self.counters[-1],
         )
-        reports = read_reports(str(self._cluster.fetch(f"{output}/{SIDE_DIR}", REPORT_PREFIX)))
+        reports = read_reports(str(self.cluster.fetch(f"{output}/{SIDE_DIR}", REPORT_PREFIX)))
         if step.merges and partition_map.splits:
-            merge(self._cluster, step, partition_map, reports, output, self.counters[-1])
+            merge(self.cluster, step, partition_map, reports, output, self.counters[-1])
         self._fs.delete(f"{output}/{SIDE_DIR}")
         self._log_counters()
         return reports

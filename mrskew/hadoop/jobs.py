@@ -14,7 +14,8 @@ from ..launch import Launch
 from ..planning.partition_map import PartitionMap
 from ..steps import PHASES, REDUCER_COUNT_NAMES, StepInfo
 from ..task.parcels import LABEL_WIDTH
-from ..task.spec import MapTask, MergeTask, Phase, PlainTask, ReduceTask, SampleTask, Task
+from ..task.spec import MapTask, MergeTask, Phase, PlainTask, ReduceTask, SampleTask, Task, TimingTask
+from . import uneven
 from .node import PYARROW_DIR, NodeOrder, WebHdfsAddress, work_on_node
 from .shipping import Shipping
 from .streaming import KEY_FIELD_PARTITIONER, Client, StreamingJob, command_line
@@ -57,7 +58,10 @@ class JobBuilder:
         job = self._job(step, work, [partials], output, reducers, partition_by="-k1,1")
         return replace(job, flags=job.flags | {"-inputformat": None})
 
-    def sample(self, step: StepInfo, task: SampleTask, inputs: Sequence[str], output: str) -> StreamingJob:
+    def trial(
+        self, step: StepInfo, task: SampleTask | TimingTask, inputs: Sequence[str], output: str
+    ) -> StreamingJob:
+        """Its maps write lines of JSON for the launcher."""
         job = self._job(step, {"mapper": task}, inputs, output, reducers=0)
         as_text = {"stream.map.output": "keyonlytext", "mapreduce.output.fileoutputformat.compress": "false"}
         return replace(job, settings=job.settings | as_text, flags=job.flags | {"-outputformat": None})
@@ -79,11 +83,29 @@ class JobBuilder:
         reducers: int | None,
         partition_by: str | None = None,
     ) -> StreamingJob:
-        launch, client = self._launch, self._client
         number = next(self._numbers)
-        errors_dir = f"{client.temp_dir}/errors-{number}"
-        folder = Path(launch.temp_dir, f"job-{number}")
+        errors_dir = f"{self._client.temp_dir}/errors-{number}"
+        folder = Path(self._launch.temp_dir, f"job-{number}")
         folder.mkdir()
+        commands, files, archives = self._commands_and_files(step, work, folder, errors_dir)
+        settings = self._settings(step, "combiner" in work, reducers, partition_by)
+        input_format = _MANIFEST_FORMAT if step.reads_whole_files else self._client.input_format
+        flags = {
+            "-partitioner": self._client.partitioner
+            or (KEY_FIELD_PARTITIONER if _PARTITION_BY in settings else None),
+            "-inputformat": input_format if step.number == 0 else None,
+            "-outputformat": self._output_format(step),
+        }
+        shipped = _as_uris(files, folder / "files"), _as_uris(archives, folder / "archives")
+        return StreamingJob(
+            inputs, output, commands, settings, *shipped, self._launch.cmdenv, flags, errors_dir
+        )
+
+    def _commands_and_files(
+        self, step: StepInfo, work: Mapping[Phase, Task | str], folder: Path, errors_dir: str
+    ) -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
+        """Each phase's command, and the files and archives that they need. Orders go in `folder`."""
+        launch = self._launch
         # Hadoop refuses names with spaces and the like, so those go under others, and tasks link them back.
         aliases = {
             name: f"mrskew-{n}"
@@ -105,33 +127,33 @@ class JobBuilder:
             write_order(
                 files[order], work_on_node, NodeOrder(task, launch.job, aliases, errors_dir, self._webhdfs)
             )
-            python = client.raw_python if step.reads_whole_files and phase == "mapper" else launch.python
-            commands[phase] = command_line([*python, BUNDLE_NAME, order])
+            is_raw = step.reads_whole_files and phase == "mapper"
+            commands[phase] = command_line(
+                [*(self._client.raw_python if is_raw else launch.python), BUNDLE_NAME, order]
+            )
+        return commands, files, archives
 
+    def _settings(
+        self, step: StepInfo, has_combiner: bool, reducers: int | None, partition_by: str | None
+    ) -> dict[str, str]:
+        launch = self._launch
         settings = {
             "mapreduce.job.name": f"{launch.name} step {step.number + 1}",
             "mapreduce.input.fileinputformat.input.dir.recursive": "true",
         }
+        if launch.settings.ratios:
+            settings |= uneven.SETTINGS
         if launch.sort_values and not partition_by:
             settings |= {"stream.num.map.output.key.fields": "2", _PARTITION_BY: "-k1,1"}
         # Streaming would add a tab to each line that has none. A combiner's output is read the same way.
-        if self.writes_plain_text(step) and not (reducers != 0 and "combiner" in work):
+        if self.writes_plain_text(step) and not (reducers != 0 and has_combiner):
             settings["stream.map.output" if reducers == 0 else "stream.reduce.output"] = "keyonlytext"
         settings |= {name: value for name, value in step.jobconf.items() if name not in REDUCER_COUNT_NAMES}
         if reducers is not None:
             settings[REDUCER_COUNT_NAMES[0]] = str(reducers)
         if partition_by:
             settings[_PARTITION_BY] = partition_by
-
-        input_format = _MANIFEST_FORMAT if step.reads_whole_files else client.input_format
-        flags = {
-            "-partitioner": client.partitioner
-            or (KEY_FIELD_PARTITIONER if _PARTITION_BY in settings else None),
-            "-inputformat": input_format if step.number == 0 else None,
-            "-outputformat": self._output_format(step),
-        }
-        shipped = _as_uris(files, folder / "files"), _as_uris(archives, folder / "archives")
-        return StreamingJob(inputs, output, commands, settings, *shipped, launch.cmdenv, flags, errors_dir)
+        return settings
 
     def _output_format(self, step: StepInfo) -> str | None:
         return self._client.output_format if step is self._launch.steps[-1] else None

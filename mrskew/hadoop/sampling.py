@@ -17,6 +17,7 @@ from ..steps import StepInfo
 from ..task.sample import Sample
 from ..task.spec import SampleTask
 from .cluster import Cluster
+from .rest import Rest
 from .webhdfs import WebHdfs
 
 # Compressed files are sampled from end to end; more than this is not pulled through the launcher.
@@ -24,9 +25,9 @@ LARGEST_STREAMED_SAMPLE = 256 << 20
 
 
 @dataclass(frozen=True)
-class _LocalAndHdfs:
-    hdfs: WebHdfs
-    max_probes: int = WebHdfs.max_probes
+class LocalAndHdfs:
+    hdfs: Rest
+    max_probes: int = 4096
 
     def open(self, path: str) -> AbstractContextManager[BinaryIO]:
         return (self.hdfs if is_remote(path) else LocalReader()).open(path)
@@ -65,7 +66,7 @@ def _reader(cluster: Cluster, step: StepInfo, task: SampleTask) -> Reader | None
         return None
     fs = cluster.fs
     return (
-        _LocalAndHdfs(fs)
+        LocalAndHdfs(fs.rest)
         if isinstance(fs, WebHdfs) and all(fs.address.serves(f.path) for f in remote)
         else None
     )
@@ -81,9 +82,7 @@ def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs:
         probing = sample_size.in_one_pass(size or 1 << 30, task.reducers)
     output = f"{cluster.client.temp_dir}/sample-{step.number}"
     try:
-        cluster.run(
-            cluster.jobs.sample(step, replace(task, files=(), source=probing), inputs, output), [], {}
-        )
+        cluster.run(cluster.jobs.trial(step, replace(task, files=(), source=probing), inputs, output), [], {})
     except TaskError as error:
         return Sample.failed(str(error))
 

@@ -4,7 +4,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -64,8 +64,11 @@ class HadoopShell:
     def delete(self, uri: str) -> None:
         self._run("-rm", "-R", "-f", "-skipTrash", literal(uri))
 
+    def open(self, uri: str) -> AbstractContextManager[BinaryIO]:
+        return self._cat(uri)
+
     @contextmanager
-    def open(self, uri: str) -> Iterator[BinaryIO]:
+    def _cat(self, uri: str) -> Iterator[BinaryIO]:
         with (
             tempfile.TemporaryFile() as errors,
             subprocess.Popen([*self._fs, "-cat", literal(uri)], stdout=subprocess.PIPE, stderr=errors) as cat,

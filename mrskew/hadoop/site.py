@@ -35,18 +35,28 @@ def read_site(hadoop_bin: Sequence[str]) -> Site:
 def webhdfs_urls(site: Site) -> list[str]:
     """Where the default file system's namenodes take plain, unauthenticated HTTP."""
     default = urlsplit(site.get("fs.defaultFS", ""))
-    if default.scheme != "hdfs" or not _is_open(site, "dfs.http.policy"):
-        return []
-    service = default.netloc
+    return namenode_urls(site, "") if default.scheme == "hdfs" and _is_open(site, "dfs.http.policy") else []
+
+
+def namenode_urls(site: Site, authority: str) -> list[str]:
+    """The web addresses behind hdfs://AUTHORITY, as far as the settings tell."""
+    default = urlsplit(site.get("fs.defaultFS", ""))
+    service = authority or (default.netloc if default.scheme == "hdfs" else "")
+    scheme, port = ("https", 9871) if site.get("dfs.http.policy") == "HTTPS_ONLY" else ("http", 9870)
+    setting = f"dfs.namenode.{scheme}-address"
     if namenodes := site.get(f"dfs.ha.namenodes.{service}"):
-        addresses = [
-            site.get(f"dfs.namenode.http-address.{service}.{name.strip()}") for name in namenodes.split(",")
-        ]
+        addresses = [site.get(f"{setting}.{service}.{name.strip()}") for name in namenodes.split(",")]
+    elif f"{setting}.{service}" in site:
+        addresses = [site[f"{setting}.{service}"]]
+    elif default.hostname and default.hostname == urlsplit(f"//{service}").hostname:
+        addresses = [site.get(setting, f"0.0.0.0:{port}").replace("0.0.0.0", default.hostname)]
     else:
-        addresses = [
-            site.get("dfs.namenode.http-address", "0.0.0.0:9870").replace("0.0.0.0", default.hostname or "")
-        ]
-    return [f"http://{address}" for address in addresses if address]
+        addresses = []
+    return [f"{scheme}://{address}" for address in addresses if address]
+
+
+def uses_kerberos(site: Site) -> bool:
+    return site.get("hadoop.security.authentication", "simple").lower() != "simple"
 
 
 def resourcemanager_urls(site: Site) -> list[str]:
@@ -62,7 +72,4 @@ def resourcemanager_urls(site: Site) -> list[str]:
 
 
 def _is_open(site: Site, policy: str) -> bool:
-    return (
-        site.get("hadoop.security.authentication", "simple").lower() == "simple"
-        and site.get(policy) != "HTTPS_ONLY"
-    )
+    return not uses_kerberos(site) and site.get(policy) != "HTTPS_ONLY"

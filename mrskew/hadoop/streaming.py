@@ -3,7 +3,9 @@
 import re
 import shlex
 import subprocess
-from collections.abc import Iterable, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TextIO, cast
 
@@ -88,28 +90,39 @@ def command_line(words: Iterable[str]) -> str:
     )
 
 
-def submit(client: Client, job: StreamingJob) -> Result:
-    """Waits for the job. If the wait is interrupted, the job is killed."""
+def submit(client: Client, job: StreamingJob, give_up: Callable[[], bool] | None = None) -> Result:
+    """Waits for the job, and kills it if the wait is interrupted.
+
+    `give_up` is for a job in a thread, which cannot be interrupted, and whose progress is not shown.
+    """
     args = arguments(client, job)
     log.debug("> %s", shlex.join(args))
     result = Result()
     pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(args, text=True, errors="replace", **pipes) as process:  # type: ignore[call-overload]
+        if give_up:
+            threading.Thread(target=_stop_when, args=(give_up, process), daemon=True).start()
         try:
-            _follow(cast(TextIO, process.stdout), result)
+            _follow(cast(TextIO, process.stdout), result, log.debug if give_up else log.info)
             result.succeeded = process.wait() == 0
-        except BaseException:
+        finally:
             process.kill()
-            if result.job_id:
+            # A client that a signal ended leaves its job running.
+            if result.job_id and not 0 <= process.wait() < 128:
                 log.info("Killing %s...", result.job_id)
                 subprocess.run(
                     [*client.hadoop_bin, "job", "-kill", result.job_id], capture_output=True, timeout=60
                 )
-            raise
     return result
 
 
-def _follow(output: Iterable[str], result: Result) -> None:
+def _stop_when(give_up: Callable[[], bool], process: "subprocess.Popen[str]") -> None:
+    while process.returncode is None and not give_up():
+        time.sleep(0.2)
+    process.kill()
+
+
+def _follow(output: Iterable[str], result: Result, show: Callable[..., None]) -> None:
     group: dict[str, int] | None = None
     in_counters, shown = False, ""
     for line in output:
@@ -127,6 +140,6 @@ def _follow(output: Iterable[str], result: Result) -> None:
         elif progress := _PROGRESS.search(line):
             # A line for each tenth of the way, not for each of a thousand reducers.
             if shown != (shown := re.sub(r"\d%", "", progress[0])):
-                log.info("  %s", progress[0])
+                show("  %s", progress[0])
         elif problem := _PROBLEM.search(line):
             result.problems.append(problem[0].strip())

@@ -33,6 +33,11 @@ class LocalEngine:
     def __init__(self, launch: Launch, mode: Mode, cores: int) -> None:
         self.counters: list[Counters] = []
         self._launch, self._cores = launch, cores
+        if launch.settings.ratios:
+            from .. import ratios
+
+            ratios.load(launch.settings.ratios)  # so that a trial on this machine finds its faults
+            log.info("--ratios changes nothing on one machine")
         self._workspace = Workspace(launch, mode, cores)
         self._output_dirs = [
             os.path.abspath(_local(path)) for path in (*launch.step_output_dirs, launch.output_dir)

@@ -11,7 +11,7 @@ from .feed import overrides
 from .mapper import run_map
 from .plain import run_plain
 from .reducer import run_merge, run_reduce
-from .spec import Context, MapTask, MergeTask, Phase, PlainTask, ReduceTask, Shuffle, Task
+from .spec import Context, MapTask, MergeTask, Phase, PlainTask, ReduceTask, Shuffle, Task, TimingTask
 
 
 def perform(
@@ -42,6 +42,10 @@ def perform(
             run_merge(task, context)
         elif isinstance(task, PlainTask):
             run_plain(task, context)
+        elif isinstance(task, TimingTask):
+            from .timing import run_timing
+
+            run_timing(task, context)
         else:
             from .sampler import run_sample
 

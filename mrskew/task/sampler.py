@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from ..errors import PathError, TaskError
+from ..errors import TaskError
 from ..files import Reader
 from ..planning import sample_size
 from ..planning.partition_map import slot_count
@@ -22,21 +22,17 @@ from ..step import split_mode, users_mapper
 from .buffer import Groups, Key, grouped
 from .encoding import Pairs
 from .failures import explain
-from .feed import Feed
-from .mapper import Combiner, map_output
-from .pipes import pre_filtered
+from .mapper import Combiner
 from .probes import Probe, probe_files, probe_stream
 from .routing import fingerprint
 from .rows import as_lists, sizes_of
 from .sample import Sample
 from .spec import Context, SampleTask
 from .split_check import objection
-from .wire import shuffle_codec
+from .trial import Trial
 
 # A slow mapper gets a smaller sample rather than a long wait.
 SAMPLE_SECONDS = 20
-# A mapper may fail on a sample and not on the input, say for want of a header line.
-TOLERATED_FAILURES = 20
 _FIRST_BATCH_BYTES = 1 << 15
 _LARGEST_BATCH_BYTES = 1 << 23
 _CHECKED_KEYS = 4
@@ -62,12 +58,10 @@ def run_sample(task: SampleTask, context: Context) -> None:
 class _Sampler:
     def __init__(self, task: SampleTask, context: Context) -> None:
         self._task, self._context = task, context
-        self._job = context.new_job("mapper")
-        self._step = self._job.steps()[task.step]
-        self._codec = shuffle_codec(self._job, task.step)
+        self._trial = Trial(context, task.step)
+        self._step, self._codec = self._trial.step, self._trial.codec
         self._combiner = Combiner(context, self._step, task.step, self._codec)
         self._examples: Groups = defaultdict(list)  # values of the hottest keys, for the split check
-        self._failures = 0
         # A rate that the user chose is honoured, however long it takes.
         self._deadline = math.inf if task.rate else time.monotonic() + SAMPLE_SECONDS
 
@@ -136,22 +130,9 @@ class _Sampler:
                 break
 
     def _mapped(self, source: str, pieces: list[bytes]) -> Pairs:
-        """The mapper's output for some lines of one file. It skips a line on which the mapper fails."""
-        if source:
-            os.environ.update(mapreduce_map_input_file=source, map_input_file=source)
-        blocks: Iterable[bytes] = (b"".join(pieces[at : at + 256]) for at in range(0, len(pieces), 256))
-        feed = Feed(pre_filtered(self._step, "mapper", blocks))
-        while True:
-            try:
-                yield from map_output(self._job, self._task.step, feed, self._codec)
-                return
-            except (PathError, TaskError):
-                raise
-            except (Exception, SystemExit) as error:
-                self._failures += 1
-                if self._failures > TOLERATED_FAILURES or not feed.is_mid_block:
-                    subject = feed.working_on()
-                    raise TaskError(explain(error, "the mapper", users_mapper(self._step), subject)) from None
+        return self._trial.mapped(
+            source, (b"".join(pieces[at : at + 256]) for at in range(0, len(pieces), 256))
+        )
 
     def _count_groups(self, groups: Groups, half: int, tally: Tally) -> None:
         key_texts = self._codec.key_texts

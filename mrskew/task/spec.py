@@ -80,7 +80,13 @@ class SampleTask:
     source: Reader | Probing | None = None  # the engine's part: how to read `files`, or to probe stdin
 
 
-Task = MapTask | ReduceTask | MergeTask | PlainTask | SampleTask
+@dataclass(frozen=True)
+class TimingTask:
+    step: int
+    sample: dict[str, bytes]  # some lines of each file, by its URI
+
+
+Task = MapTask | ReduceTask | MergeTask | PlainTask | SampleTask | TimingTask
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,22 @@
-"""A real one-node Hadoop cluster (HDFS, YARN, history server, Streaming) that listens on loopback."""
+"""Real Hadoop clusters (HDFS, YARN, history server, Streaming) that only this machine can reach."""
 
-from .daemons import down, environment, is_up, up
-from .install import ClusterError, missing_requirement
+from docker.ready import get_json
 
-__all__ = ["ClusterError", "down", "environment", "is_up", "missing_requirement", "up"]
+from .daemons import down, environment, kill, restart, running, started, up
+from .install import missing_requirement
+from .shape import ONE_NODE, ClusterError, Shape
+
+__all__ = [
+    "ONE_NODE",
+    "ClusterError",
+    "Shape",
+    "down",
+    "environment",
+    "get_json",
+    "kill",
+    "missing_requirement",
+    "restart",
+    "running",
+    "started",
+    "up",
+]

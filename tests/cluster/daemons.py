@@ -1,131 +1,152 @@
-"""Starts, finds and stops the cluster's daemons."""
+"""Starts, finds and stops a cluster's daemons."""
 
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import time
-import urllib.request
+from dataclasses import asdict
 
 import psutil
 
-from .install import HOME, HOST, ClusterError, install, java_home, missing_requirement
+from docker.ready import awaited
 
-DAEMONS = {
-    "namenode": "org.apache.hadoop.hdfs.server.namenode.NameNode",
-    "datanode": "org.apache.hadoop.hdfs.server.datanode.DataNode",
-    "resourcemanager": "org.apache.hadoop.yarn.server.resourcemanager.ResourceManager",
-    "nodemanager": "org.apache.hadoop.yarn.server.nodemanager.NodeManager",
-    "historyserver": "org.apache.hadoop.mapreduce.v2.hs.JobHistoryServer",
-}
-NAMENODE_URL = f"http://{HOST}:9870"
-RESOURCEMANAGER_URL = f"http://{HOST}:8088"
-HISTORY_URL = f"http://{HOST}:19888"
-PIDS = HOME / "daemons.json"
+from . import isolation
+from .install import install, java_home, missing_requirement
+from .shape import ONE_NODE, ClusterError, Shape
+
 START_SECONDS = 180
+# In the environment of a node's daemons and of all that they start, so they are found even after a crash.
+_MARK = "MRSKEW_TEST_NODE"
+_ANY_UNEVEN = Shape(speeds=(1,))
 
 
-def environment():
+def environment(shape=ONE_NODE):
     """The variables that make `hadoop` and `-r hadoop` use this cluster."""
     return {
-        "HADOOP_HOME": str(HOME),
-        "HADOOP_CONF_DIR": str(HOME / "etc/hadoop"),
+        "HADOOP_HOME": str(shape.home),
+        "HADOOP_CONF_DIR": str(shape.home / "etc/hadoop"),
         "JAVA_HOME": java_home(),
-        "PATH": f"{HOME / 'bin'}:{os.environ['PATH']}",
+        "PATH": f"{shape.home / 'bin'}:{os.environ['PATH']}",
     }
 
 
-def is_up():
-    return len(_living_daemons()) == len(DAEMONS)
+def running():
+    """The shapes of the clusters that are up, the uneven one first."""
+    shapes = []
+    for record in (_ANY_UNEVEN.home / "shape.json", ONE_NODE.home / "shape.json"):
+        if record.exists():
+            fields = json.loads(record.read_text())
+            shapes.append(Shape(tuple(fields["speeds"]), fields["link_mbit"]))
+    return [shape for shape in shapes if all(processes(shape, node) for node in shape.nodes)]
 
 
-def up(**versions):
-    """Starts an empty cluster, unless one is running."""
-    if reason := missing_requirement():
+def up(shape=ONE_NODE, **versions):
+    """Starts an empty cluster, unless it is running."""
+    if reason := missing_requirement(shape):
         raise ClusterError(reason)
-    if is_up():
-        return
-    down()
-    install(**versions)
+    for other in running():
+        if other == shape:
+            return
+        if other.home == shape.home:
+            raise ClusterError(
+                "a cluster with other speeds is up; stop it with `python -m tests.cluster down`"
+            )
+    down(shape)
     try:
-        if _launch("format", DAEMONS["namenode"], "-format").wait():
-            raise _failure("format", "failed")
-        started = {name: _launch(name, main_class) for name, main_class in DAEMONS.items()}
-        PIDS.write_text(json.dumps({daemon.pid: daemon.create_time() for daemon in started.values()}))
-        _wait_until_ready(started)
+        install(shape, **versions)
+        if shape.speeds:
+            isolation.create(shape)
+        _start(shape, shape.nodes, lambda: awaited(shape.master, len(shape.workers)))
+        (shape.home / "shape.json").write_text(json.dumps(asdict(shape)))
     except BaseException:
-        down()
+        down(shape)
         raise
 
 
-def down():
-    """Stops the daemons that `up` started, and their containers."""
-    daemons = _living_daemons()
-    processes = daemons + [child for daemon in daemons for child in daemon.children(recursive=True)]
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process.kill()  # the data is thrown away, so there is nothing to flush
-    psutil.wait_procs(processes, timeout=5)
-    PIDS.unlink(missing_ok=True)
+def down(*shapes):
+    """Removes all trace of those clusters, or of both."""
+    for shape in shapes or (ONE_NODE, _ANY_UNEVEN):
+        kill(shape)
+        if shape.speeds:
+            isolation.remove()
+        shutil.rmtree(shape.home, ignore_errors=True)
 
 
-def get_json(url):
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    with opener.open(url, timeout=10) as reply:
-        return json.load(reply)
+@contextlib.contextmanager
+def started(shape=ONE_NODE):
+    """A cluster that was already up is used, and left up."""
+    was_up = shape in running()
+    up(shape)
+    try:
+        yield environment(shape)
+    finally:
+        if not was_up:
+            down(shape)
 
 
-def _living_daemons():
-    living = []
-    for pid, started in json.loads(PIDS.read_text()).items() if PIDS.exists() else ():
-        with contextlib.suppress(psutil.NoSuchProcess):
-            process = psutil.Process(int(pid))
-            # The start time tells our daemon from a stranger that has since been given its id.
-            if abs(process.create_time() - started) < 2 and process.status() != psutil.STATUS_ZOMBIE:
-                living.append(process)
-    return living
+def processes(shape, node=""):
+    wanted = f"{shape.home}/{node}"
+    marks = ((it, (it.info["environ"] or {}).get(_MARK, "")) for it in psutil.process_iter(["environ"]))
+    return [process for process, mark in marks if (mark == wanted if node else mark.startswith(wanted))]
 
 
-def _launch(name, *arguments):
-    variables = environment() | {
-        "PATH": os.defpath,
-        "LD_PRELOAD": str(HOME / "loopback.so"),
-        "LANG": "C.UTF-8",
-    }
-    with open(HOME / f"logs/{name}.log", "wb") as log:
-        return psutil.Popen(
-            [HOME / "bin/hadoop", *arguments],
-            env=variables,
-            cwd=HOME,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-        )
+def kill(shape, node=""):
+    """Ends one node, or all, as a power cut would."""
+    while found := processes(shape, node):
+        for process in found:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        for process in found:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                # An orphan stays a zombie for as long as init pleases.
+                while process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
+                    time.sleep(0.02)
 
 
-def _wait_until_ready(started):
-    state = f"{NAMENODE_URL}/jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
-    metrics = f"{RESOURCEMANAGER_URL}/ws/v1/cluster/metrics"
-    checks = {
-        "datanode": lambda: get_json(state)["beans"][0]["NumLiveDataNodes"],
-        "nodemanager": lambda: get_json(metrics)["clusterMetrics"]["activeNodes"],
-        "historyserver": lambda: get_json(f"{HISTORY_URL}/ws/v1/history/info"),
-    }
+def restart(shape, node, is_ready, disk_mb=None):
+    """Restarts a worker of the uneven cluster. With `disk_mb`, its datanode has an empty disk that big."""
+    kill(shape, node)
+    small_disk = disk_mb and (shape.home / f"data/{node}/dfs", disk_mb)
+    _start(shape, [node], lambda: None if is_ready() else node, small_disk)
+
+
+def _start(shape, nodes, waiting_for, small_disk=None):
+    caps = isolation.cores_of(shape) if shape.speeds else {}
+    for node in caps.keys() & nodes:
+        isolation.cap(node, None)  # until it has started
+    entry_points = {node: _launch(shape, node, small_disk) for node in nodes}
     deadline = time.monotonic() + START_SECONDS
-    for awaited, check in checks.items():
-        while True:
-            for name, daemon in started.items():
-                if daemon.poll() is not None:
-                    raise _failure(name, "stopped")
-            with contextlib.suppress(OSError, LookupError):
-                if check():
-                    break
-            if time.monotonic() > deadline:
-                raise _failure(awaited, f"was not ready after {START_SECONDS} s")
-            time.sleep(0.5)
+    while missing := waiting_for():
+        for node, entry_point in entry_points.items():
+            if entry_point.poll() is not None:
+                raise _failure(shape, node, f"{node} stopped")
+        if time.monotonic() > deadline:
+            raise _failure(shape, nodes[-1], f"still waiting for {missing} after {START_SECONDS} s")
+        time.sleep(0.5)
+    for node in caps.keys() & nodes:
+        isolation.cap(node, caps[node])
 
 
-def _failure(name, what):
-    log = HOME / f"logs/{name}.log"
-    return ClusterError(f"{name} {what}. The end of {log}:\n{log.read_text()[-3000:]}")
+def _launch(shape, node, small_disk):
+    roles = ["master"] * (node == shape.master) + ["worker"] * (node in shape.workers)
+    command = [shape.home / "bin/entrypoint", *roles]
+    variables = {
+        "JAVA_HOME": java_home(),
+        "PATH": os.defpath,
+        "LANG": "C.UTF-8",
+        _MARK: f"{shape.home}/{node}",
+    }
+    if shape.speeds:
+        command = isolation.inside(node, command, small_disk)
+    else:
+        variables |= {"CLUSTER_NODE": node, "LD_PRELOAD": str(shape.home / "loopback.so")}
+    with open(shape.home / f"logs/{node}.log", "ab") as log:
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        return subprocess.Popen(command, env=variables, cwd=shape.home, start_new_session=True, **pipes)
+
+
+def _failure(shape, node, what):
+    log = (shape.home / f"logs/{node}.log").read_text(errors="replace")
+    return ClusterError(f"{what}. The end of the log of {node}:\n{log[-6000:]}")

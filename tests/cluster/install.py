@@ -1,46 +1,27 @@
-"""Lays out a Hadoop home from Maven artifacts and `conf/`, outside the repository."""
+"""Lays out a cluster's Hadoop home, outside the repository, with the script that the image uses."""
 
 import hashlib
 import os
 import shutil
+import socket
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
+from .shape import CACHE, ONE_NODE, SUBNET, ClusterError
+
 HERE = Path(__file__).parent
-CONF = HERE.parent.parent / "conf"
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mrskew"
-HOME = CACHE / "cluster"
-HOST = "localhost"
-
-OPENED_PACKAGES = [
-    "java.io",
-    "java.lang",
-    "java.lang.reflect",
-    "java.net",
-    "java.util",
-    "java.util.concurrent",
-]
-JVM_OPTIONS = [
-    "-Djava.net.preferIPv4Stack=true",
-    # Most of these JVMs live for seconds: start quickly rather than peak high.
-    "-XX:TieredStopAtLevel=1",
-    "-XX:+UseSerialGC",
-    "-XX:-UsePerfData",
-    *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in OPENED_PACKAGES),
-]
+DOCKER = HERE.parent.parent / "docker"
 
 
-class ClusterError(Exception):
-    pass
-
-
-def missing_requirement():
+def missing_requirement(shape=ONE_NODE):
     """Why the cluster cannot run on this machine, or None."""
     if sys.platform != "linux":
         return "the test cluster runs on Linux only"
-    needs = {"java": "Java 17", "mvn": "Maven", "cc": "a C compiler"}
+    if shape.speeds and os.geteuid():
+        return "the uneven cluster needs root, for its network namespaces and CPU caps"
+    needs = {"java": "Java 17", "mvn": "Maven"}
+    needs |= {"ip": "iproute2", "nsenter": "util-linux"} if shape.speeds else {"cc": "a C compiler"}
     missing = [f"{name} (no `{tool}` on PATH)" for tool, name in needs.items() if not shutil.which(tool)]
     return "the test cluster needs " + " and ".join(missing) if missing else None
 
@@ -49,46 +30,31 @@ def java_home():
     return os.environ.get("JAVA_HOME") or str(Path(shutil.which("java")).resolve().parent.parent)
 
 
-def install(**versions):
-    """Makes HOME afresh, with no data in it. `hadoop` and `streaming` override the versions in the pom."""
-    jars = _resolve_jars(versions)
-    shutil.rmtree(HOME, ignore_errors=True)
-    for folder in ("bin", "etc/hadoop", "logs"):
-        (HOME / folder).mkdir(parents=True)
-    (HOME / "lib").symlink_to(jars)
-    # mrjob searches the whole home for this jar, and takes the shallowest.
-    streaming = next(jars.glob("hadoop-streaming-*.jar"))
-    (HOME / streaming.name).symlink_to(streaming)
-    shutil.copy(HERE / "hadoop.sh", HOME / "bin/hadoop")
-    (HOME / "bin/hadoop").chmod(0o755)
-    (HOME / "etc/jvm.options").write_text("\n".join(JVM_OPTIONS))
-
-    variables = {"host": HOST, "dir": str(HOME), "jvm.options": " ".join(JVM_OPTIONS)}
-    for template in CONF.iterdir():
-        text = template.read_text()
-        for name, value in variables.items():
-            text = text.replace("${cluster." + name + "}", value)
-        (HOME / "etc/hadoop" / template.name).write_text(text)
-
-    _run("cc", "-shared", "-fPIC", "-o", HOME / "loopback.so", HERE / "loopback.c", "-ldl")
-    # Tasks get an interpreter with no packages, so the tests prove that mrskew ships what it needs.
-    venv.create(HOME / "python", symlinks=True)
-
-
-def _resolve_jars(versions):
-    pom = HERE / "pom.xml"
+def install(shape, **versions):
+    """`hadoop` and `streaming` override the versions in the pom."""
     overrides = [f"-D{name}.version={version}" for name, version in versions.items() if version]
-    jars = CACHE / ("jars-" + hashlib.sha256(pom.read_bytes() + repr(overrides).encode()).hexdigest()[:12])
+    digest = hashlib.sha256((DOCKER / "pom.xml").read_bytes() + repr(overrides).encode()).hexdigest()
+    jars = CACHE / f"jars-{digest[:12]}"
     if not jars.exists():
         print("Resolving Hadoop with Maven (once)...", file=sys.stderr)
-        unfinished = jars.with_suffix(".unfinished")
-        goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", f"-DoutputDirectory={unfinished}"]
-        _run("mvn", "--batch-mode", "--quiet", "--file", pom, *goal, *overrides)
-        unfinished.rename(jars)
-    return jars
+    (shape.home / "logs").mkdir(parents=True)
+    settings = {"JARS": jars, "MASTER": shape.master, "PYTHON": sys.executable}
+    settings["REPLICATION"] = min(3, len(shape.workers))
+    if shape.speeds:
+        # Java looks names up in this file alone, so nothing waits for a name server.
+        hosts = {"127.0.0.1": "localhost", f"{SUBNET}.254": socket.gethostname()}
+        hosts |= {node: node for node in shape.nodes}
+        (shape.home / "hosts").write_text("".join(f"{address} {name}\n" for address, name in hosts.items()))
+        settings["JVM_OPTIONS"] = f"-Djdk.net.hosts.file={shape.home / 'hosts'}"
+    else:
+        settings["NODE_MB"] = 4096  # an application master and three tasks
+        run("cc", "-shared", "-fPIC", "-o", shape.home / "loopback.so", HERE / "loopback.c", "-ldl")
+    variables = {f"CLUSTER_{name}": str(value) for name, value in settings.items()}
+    run(DOCKER / "install.sh", shape.home, *overrides, env=os.environ | variables)
 
 
-def _run(*command):
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+def run(*command, **options):
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
     if done.returncode:
-        raise ClusterError(f"{command[0]} failed:\n{done.stdout}")
+        raise ClusterError(f"`{' '.join(map(str, command))}` failed:\n{done.stdout}")
+    return done.stdout

@@ -1,5 +1,5 @@
 <?xml version="1.0"?>
-<!-- Builds nothing: it lists the jars that make up the test cluster. -->
+<!-- Builds nothing: it lists the jars that make up the image and the test cluster. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>mrskew</groupId>

@@ -10,4 +10,4 @@ case $1 in
 esac
 shift
 export CLASSPATH="${HADOOP_CONF_DIR:-$home/etc/hadoop}:$home/lib/*"
-exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$home/etc/jvm.options" -Xmx768m "$class" "$@"
+exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$home/etc/jvm.options" -Xmx768m $HADOOP_OPTS "$class" "$@"

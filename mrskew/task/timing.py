@@ -1,0 +1,44 @@
+"""Times the job's mapper on this node."""
+
+import json
+import os
+from collections import deque
+from collections.abc import Iterator
+from time import monotonic
+
+from ..records import line_blocks
+from .buffer import grouped
+from .spec import Context, TimingTask
+from .trial import Trial
+
+ROUNDS = 5
+ROUND_SECONDS = 1  # long enough to even out a CPU cap's bursts
+
+
+def run_timing(task: TimingTask, context: Context) -> None:
+    """Writes one line: where it ran, and the seconds for one pass over the sample in each round."""
+    deque(line_blocks(context.stdin), maxlen=0)  # Hadoop fails a task that leaves its input unread
+    # The first round is dropped: it loads modules, and shares the node with JVMs that are still starting.
+    rounds = [_round(task, context) for _ in range(1 + ROUNDS)][1:]
+    context.stdout.write(json.dumps({"host": os.environ.get("NM_HOST"), "rounds": rounds}).encode() + b"\n")
+
+
+def _round(task: TimingTask, context: Context) -> float:
+    began, passes = monotonic(), []
+    while monotonic() < began + ROUND_SECONDS:
+        passes.append(sum(_seconds(Trial(context, task.step), *piece) for piece in task.sample.items()))
+    return sum(passes) / len(passes)
+
+
+def _seconds(trial: Trial, source: str, lines: bytes) -> float:
+    """From the first line to the last, so without mapper_init."""
+    marks = []
+
+    def blocks() -> Iterator[bytes]:
+        marks.append(monotonic())
+        yield lines
+        marks.append(monotonic())
+
+    deque(grouped(trial.mapped(source, blocks()), trial.codec.snapshot), maxlen=0)
+    # A pre-filter takes the lines at once, ahead of the mapper.
+    return (monotonic() if trial.step["mapper_pre_filter"] or len(marks) < 2 else marks[1]) - marks[0]

@@ -1,0 +1,42 @@
+"""Runs a step's mapper over scraps of its input, for a sample or a timing."""
+
+import os
+from collections.abc import Iterable
+
+from ..errors import PathError, TaskError
+from ..step import users_mapper
+from .encoding import Pairs
+from .failures import explain
+from .feed import Feed
+from .mapper import map_output
+from .pipes import pre_filtered
+from .spec import Context
+from .wire import shuffle_codec
+
+# A mapper may fail on a sample and not on the input, say for want of a header line.
+TOLERATED_FAILURES = 20
+
+
+class Trial:
+    def __init__(self, context: Context, step_num: int) -> None:
+        self._job, self._step_num = context.new_job("mapper"), step_num
+        self.step = self._job.steps()[step_num]
+        self.codec = shuffle_codec(self._job, step_num)
+        self._failures = 0
+
+    def mapped(self, source: str, blocks: Iterable[bytes]) -> Pairs:
+        """The mapper's output for some lines of one file. It skips a line on which the mapper fails."""
+        if source:
+            os.environ.update(mapreduce_map_input_file=source, map_input_file=source)
+        feed = Feed(pre_filtered(self.step, "mapper", blocks))
+        while True:
+            try:
+                yield from map_output(self._job, self._step_num, feed, self.codec)
+                return
+            except (PathError, TaskError):
+                raise
+            except (Exception, SystemExit) as error:
+                self._failures += 1
+                if self._failures > TOLERATED_FAILURES or not feed.is_mid_block:
+                    subject = feed.working_on()
+                    raise TaskError(explain(error, "the mapper", users_mapper(self.step), subject)) from None

@@ -1,0 +1,1 @@
+"""Times datanodes, and places HDFS blocks in proportion to their speeds."""

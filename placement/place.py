@@ -1,0 +1,190 @@
+"""`mrskew place`: plans the blocks, uploads them in parallel, and publishes the files."""
+
+import logging
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import TypeVar
+
+from tqdm import tqdm
+
+from mrskew.errors import MrskewError, PathError
+from mrskew.hadoop.rest import Rest
+from mrskew.log import log
+from mrskew.ratios import listed
+
+from . import publishing
+from .blocks import Block, Outline, located, planned, strays
+from .connection import Storage, is_hdfs
+from .copies import Copy, copies_of
+from .datanodes import Datanode, datanodes, speeds
+from .display import counted, size_text
+from .layout import block_table
+from .staging import staged
+from .upload import Piece, Watch, upload
+
+PIECE_BYTES = 128 << 20  # or one block. It is what a failure costs.
+STREAMS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Request:
+    sources: tuple[str, ...]
+    destination: str
+    ratios: str
+    block_size: int | None = None
+    replication: int | None = None
+    overwrite: bool = False
+    dry_run: bool = False
+
+
+@dataclass(frozen=True)
+class _File:
+    copy: Copy
+    storage: Storage
+    blocks: list[Block]
+
+
+def place(hdfs: Rest, storage: Storage, request: Request) -> str:
+    """Returns the blocks of each node, as text."""
+    nodes = datanodes(hdfs)
+    seconds = _usable_speeds(request.ratios, nodes)
+    storage = replace(storage, replication=request.replication or storage.replication)
+    folder, copies = copies_of(hdfs, request.sources, request.destination, request.overwrite)
+    files = _plan([copy for copy in copies if copy.is_file], storage, request.block_size, seconds, nodes)
+    plan = [block for file in files for block in file.blocks]
+    settled = {file.copy.target for file in files if _is_settled(hdfs, file)}
+    to_write = [file for file in files if file.copy.target not in settled]
+    size = sum(file.copy.source.size or 0 for file in to_write)
+    _check_room(size, storage.replication, nodes)
+    what = f"{counted(len(to_write), 'file')}, {size_text(size)}, at replication {storage.replication}"
+    if settled:
+        log.info("Leaving %s already in place", counted(len(settled), "file"))
+    if request.dry_run:
+        log.info("Would place %s, in %s", what, folder)
+        return block_table(seconds, planned=plan)
+
+    log.info("Placing %s, in %s", what, folder)
+    with staged(hdfs, folder, storage.umask) as staging:
+        drafts = _write(hdfs, to_write, nodes, staging.uri, size)
+        unsettled = [copy for copy in copies if copy.target not in settled]
+        publishing.publish(hdfs, staging, unsettled, drafts, storage.umask)
+    actual = _in_parallel(lambda file: located(hdfs, file.copy.target), files, threading.Event())
+    missed = Counter(it.nodes[0] for file, found in zip(files, actual) for it in strays(file.blocks, found))
+    for node, count in missed.items():
+        log.warning(
+            "HDFS put %s meant for %s elsewhere; it may be full or failing", counted(count, "block"), node
+        )
+    return block_table(seconds, planned=plan, actual=[block for found in actual for block in found])
+
+
+def _usable_speeds(path: str, nodes: dict[str, Datanode]) -> dict[str, float]:
+    seconds = speeds(path, nodes)
+    for name in seconds:
+        if nodes[name].fault:
+            raise MrskewError(f"cannot use the datanode {name}: {nodes[name].fault}. Take it out of {path}")
+    if untimed := [name for name, node in nodes.items() if name not in seconds and not node.fault]:
+        log.warning("%s has no time for %s, so no block is planned there", path, listed(untimed))
+    return seconds
+
+
+def _plan(
+    copies: list[Copy],
+    storage: Storage,
+    block_size: int | None,
+    seconds: dict[str, float],
+    nodes: dict[str, Datanode],
+) -> list[_File]:
+    outlines = [
+        Outline(
+            copy.target, copy.source.size or 0, block_size or copy.source.block_size or storage.block_size
+        )
+        for copy in copies
+    ]
+    # HDFS passes over a node that has less than a whole block free, however short the block to be written.
+    reserve = max((outline.block_size for outline in outlines), default=0)
+    plans = planned(outlines, seconds, {name: nodes[name].free - reserve for name in seconds})
+    return [
+        _File(copy, replace(storage, block_size=outline.block_size), blocks)
+        for copy, outline, blocks in zip(copies, outlines, plans)
+    ]
+
+
+def _is_settled(hdfs: Rest, file: _File) -> bool:
+    """Whether it is its own source, and as planned already."""
+    copy = file.copy
+    if not is_hdfs(copy.source.path):
+        return False
+    actual = located(hdfs, copy.source.path, must_be_closed=True)
+    if not copy.existing or copy.source.path != copy.target:
+        return False
+    return copy.existing["replication"] == file.storage.replication and not strays(file.blocks, actual)
+
+
+def _check_room(size: int, replication: int, nodes: dict[str, Datanode]) -> None:
+    free = [node.free for node in nodes.values() if not node.fault]
+    if (needed := size * min(replication, len(free))) > sum(free):
+        raise PathError(
+            f"all replicas need {size_text(needed)}, and the datanodes have {size_text(sum(free))} free"
+        )
+
+
+def _write(
+    hdfs: Rest, files: list[_File], nodes: dict[str, Datanode], folder: str, size: int
+) -> dict[str, str]:
+    """Returns the finished draft of each target."""
+    pieces = [_pieces(file, nodes, f"{folder}/{number}") for number, file in enumerate(files)]
+    is_quiet = not log.isEnabledFor(logging.INFO)
+    with tqdm(
+        total=size, unit="iB", unit_scale=True, unit_divisor=1024, disable=is_quiet or None, leave=False
+    ) as bar:
+        watch = Watch(bar.update, threading.Event())
+        in_turn = _interleaved(piece for its in pieces for piece in its)
+        _in_parallel(lambda piece: upload(hdfs, piece, watch), in_turn, watch.stop)
+    drafts = [(file.copy, [piece.draft for piece in its]) for file, its in zip(files, pieces)]
+    _in_parallel(lambda both: publishing.join(hdfs, *both), drafts, watch.stop)
+    return {copy.target: its[0] for copy, its in drafts}
+
+
+def _pieces(file: _File, nodes: dict[str, Datanode], stem: str) -> list[Piece]:
+    at_once = max(1, PIECE_BYTES // file.storage.block_size)
+    ranges = []
+    for (name,), together in groupby(file.blocks, lambda block: block.nodes):
+        blocks = list(together)
+        for start in range(0, len(blocks), at_once):
+            length = sum(block.length for block in blocks[start : start + at_once])
+            ranges.append((blocks[start].offset, length, nodes[name]))
+    ranges = ranges or [(0, 0, next(node for node in nodes.values() if not node.fault))]  # an empty file
+    return [Piece(file.copy.source.path, *it, file.storage, f"{stem}-{n}") for n, it in enumerate(ranges)]
+
+
+def _interleaved(pieces: Iterable[Piece]) -> list[Piece]:
+    """So that every node is busy from the start, and all finish together."""
+    queues = defaultdict(list)
+    for piece in pieces:
+        queues[piece.node.name].append(piece)
+    turns = [(place / len(queue), piece) for queue in queues.values() for place, piece in enumerate(queue)]
+    return [piece for _, piece in sorted(turns, key=lambda turn: turn[0])]
+
+
+def _in_parallel(
+    work: Callable[[Item], Result], items: Sequence[Item], stop: threading.Event
+) -> list[Result]:
+    """At the first failure or interrupt it sets `stop`, and waits for the work in hand to end."""
+    pool = ThreadPoolExecutor(STREAMS)
+    try:
+        futures = [pool.submit(work, item) for item in items]
+        for future in wait(futures, return_when=FIRST_EXCEPTION).done:
+            future.result()
+        return [future.result() for future in futures]
+    except BaseException:
+        stop.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)

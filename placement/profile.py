@@ -1,0 +1,204 @@
+"""`mrskew profile`: times the job's mapper on every datanode.
+
+YARN cannot pin a map to a node, but it can pin an application master, and a small job's master can run the
+map itself. So each node gets one such job.
+"""
+
+import json
+import math
+import os
+import random
+import statistics
+import threading
+import time
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from mrskew import ratios
+from mrskew.errors import MrskewError, PathError, TaskError
+from mrskew.files import InputFile, is_remote
+from mrskew.hadoop.capacity import NodeManager, node_managers
+from mrskew.hadoop.cluster import Cluster
+from mrskew.hadoop.engine import HadoopEngine
+from mrskew.hadoop.inputs import as_input
+from mrskew.hadoop.rest import Rest
+from mrskew.hadoop.sampling import LocalAndHdfs
+from mrskew.hadoop.streaming import StreamingJob
+from mrskew.launch import Engine, Launch
+from mrskew.log import log
+from mrskew.planning import sample_size
+from mrskew.planning.speeds import TABLE_FRAGMENTS, ranked
+from mrskew.planning.tally import Tally
+from mrskew.task.probes import probe_files
+from mrskew.task.spec import TimingTask
+from mrskew.task.timing import ROUNDS
+
+from .connection import Access, connect, is_hdfs
+from .datanodes import Datanode, datanodes, other_names
+from .display import counted, size_text, table
+
+SAMPLE_BYTES = 1 << 20
+LARGEST_SAMPLE = 64 << 20
+JOBS_AT_ONCE = 8  # each has a client JVM on this machine
+_SAMPLED_FILES = 8  # the mapper starts afresh for each
+_PROBES = 64
+_READ_SECONDS = 20  # compressed files must be unpacked from their start
+
+_IN_THE_MASTER = {
+    "mapreduce.job.ubertask.enable": "true",
+    "mapreduce.job.maps": "1",
+    "mapreduce.map.memory.mb": "128",  # the task must fit in the master; it takes no container of its own
+    "mapreduce.map.cpu.vcores": "1",
+    "mapreduce.map.maxattempts": "1",
+}
+
+
+@dataclass(frozen=True)
+class Profiling:
+    access: Access
+    skipped: tuple[str, ...]
+    timeout: float  # for each node
+
+    def __call__(self, engine: Engine, launch: Launch, path: str | None) -> str:
+        if not isinstance(engine, HadoopEngine):
+            raise MrskewError("`mrskew profile` times a cluster's nodes, so it runs only with -r hadoop")
+        step, cluster = launch.steps[0], engine.cluster
+        if (
+            not step.is_streaming
+            or step.command("mapper")
+            or step.reads_whole_files
+            or cluster.client.input_format
+        ):
+            raise MrskewError(
+                "only a Python mapper of plain lines can be timed; profile with word-count instead"
+            )
+        if path and not os.access(os.path.dirname(path) or ".", os.W_OK):
+            raise PathError(f"cannot save the ratio table to {path}: its directory is missing or read-only")
+        files = engine.input_files(step)
+        if foreign := next((file for file in files if is_remote(file.path) and not is_hdfs(file.path)), None):
+            raise PathError(f"{foreign.path} is neither on this machine nor in HDFS")
+        hdfs = connect(cluster.site, self.access, [file.path for file in files if is_hdfs(file.path)])
+        pins = self._pins(datanodes(hdfs), node_managers(cluster.site))
+        sample = _sample(hdfs, files, launch.settings.sample_rate, launch.settings.seed)
+        size = size_text(sum(map(len, sample.values())))
+        log.info(
+            "Timing the mapper on %s, over the same %s of the input...", counted(len(pins), "node"), size
+        )
+        seconds = self._times(cluster, TimingTask(step.number, sample), pins)
+        if path:
+            ratios.save(path, seconds)
+            log.info("Saved the table to %s", path)
+        return _ratio_table(seconds) + (
+            f"\nSeconds for {size}, the median of {ROUNDS} rounds. "
+            f"Fragments are a node's share of {TABLE_FRAGMENTS} blocks."
+        )
+
+    def _pins(self, nodes: dict[str, Datanode], managers: list[NodeManager] | None) -> dict[str, str]:
+        """Each datanode to time, with the /rack/host by which YARN knows it."""
+        meanings = ratios.meanings_of(other_names(nodes))
+        skipped = {ratios.node_named(name, meanings) for name in self.skipped}
+        racks = {it.host.casefold(): f"{it.rack}/{it.host}" for it in managers or () if it.is_running}
+        pins, faults = {}, {}
+        for name, node in nodes.items():
+            if name in skipped or node.is_retired:
+                continue
+            if node.fault:
+                faults[name] = node.fault
+            elif managers is not None and name.casefold() not in racks:
+                faults[name] = "YARN has no running node manager of that name"
+            pins[name] = racks.get(name.casefold(), f"{node.rack}/{name}")
+        if faults:
+            raise _unanswered(faults, {})
+        if not pins:
+            raise MrskewError("there is no datanode to time")
+        return pins
+
+    def _times(self, cluster: Cluster, task: TimingTask, pins: dict[str, str]) -> dict[str, float]:
+        # The sample travels with the task, but Hadoop runs a map only if there is some input.
+        cue, cue_uri = Path(cluster.launch.temp_dir, "cue"), f"{cluster.client.temp_dir}/cue"
+        cue.write_text("\n")
+        cluster.fs.upload(cue, cue_uri)
+        stop = threading.Event()
+        with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
+            try:
+                futures = {}
+                for number, (node, pin) in enumerate(pins.items()):
+                    output = f"{cluster.client.temp_dir}/timing-{number}"
+                    job = cluster.jobs.trial(cluster.launch.steps[0], task, [as_input(cue_uri)], output)
+                    pinned = {
+                        "mapreduce.job.am.strict-locality": pin,
+                        "mapreduce.job.name": f"mrskew profile {node}",
+                    }
+                    job = replace(job, settings=job.settings | _IN_THE_MASTER | pinned)
+                    futures[node] = pool.submit(self._time, cluster, job, node, stop)
+                faults = {
+                    node: str(error) for node, future in futures.items() if (error := future.exception())
+                }
+            finally:
+                stop.set()
+        seconds = {node: future.result() for node, future in futures.items() if node not in faults}
+        if faults:
+            raise _unanswered(faults, seconds)
+        return seconds
+
+    def _time(self, cluster: Cluster, job: StreamingJob, node: str, stop: threading.Event) -> float:
+        if stop.is_set():
+            raise TaskError("interrupted")
+        deadline = time.monotonic() + self.timeout
+        try:
+            cluster.run(job, [], {}, give_up=lambda: stop.is_set() or time.monotonic() > deadline)
+        except TaskError:
+            if time.monotonic() > deadline:
+                raise TaskError(f"it did not answer within {self.timeout:g} s (--node-timeout)") from None
+            raise
+        (part,) = cluster.fetch(job.output, "part-").iterdir()
+        result = json.loads(part.read_bytes().splitlines()[-1])
+        if str(result["host"]).casefold() != node.casefold():
+            raise TaskError(f"YARN ran its task on {result['host']} instead")
+        log.info("  %s: %s", node, " ".join(f"{seconds:.3g}" for seconds in result["rounds"]))
+        return float(f"{statistics.median(result['rounds']):.4g}")
+
+
+def _sample(hdfs: Rest, files: list[InputFile], rate: float | None, seed: int) -> dict[str, bytes]:
+    files = [file for file in files if file.size]
+    if len(files) > _SAMPLED_FILES:
+        chosen = random.Random(seed).choices(files, [file.size for file in files], k=_SAMPLED_FILES)
+        total, files = sum(file.text_size for file in files), list(dict.fromkeys(chosen))
+    else:
+        total = sum(file.text_size for file in files)
+    wanted = total * rate if rate else SAMPLE_BYTES
+    if wanted > LARGEST_SAMPLE:
+        raise MrskewError(
+            f"--sample-rate gives {size_text(wanted)}; each node can be sent {size_text(LARGEST_SAMPLE)}"
+        )
+    size = max(1, sum(file.text_size for file in files))
+    probing = sample_size.at_rate(min(1.0, wanted / size), size, _PROBES)
+    pieces = defaultdict(list)
+    deadline = time.monotonic() + _READ_SECONDS if not rate else math.inf
+    for probe in probe_files(files, LocalAndHdfs(hdfs), probing, seed, Tally(1), deadline):
+        pieces[probe.source].append(probe.lines)
+    if not pieces:
+        raise MrskewError("the sample has no lines to time the mapper on; is the input empty?")
+    return {source: b"".join(its) for source, its in pieces.items()}
+
+
+def _ratio_table(seconds: dict[str, float]) -> str:
+    rows = [
+        (row.node, f"{row.seconds:.4g}", f"{row.ratio:.2f}", row.fragments, row.rank)
+        for row in ranked(seconds)
+    ]
+    return table(("node", "seconds", "ratio", "fragments", "rank"), *rows)
+
+
+def _unanswered(faults: dict[str, str], seconds: dict[str, float]) -> MrskewError:
+    by_reason = defaultdict(list)
+    for node, reason in faults.items():
+        by_reason[reason].append(node)
+    lines = [f"no time for {', '.join(nodes)}: {reason}" for reason, nodes in by_reason.items()]
+    if seconds:
+        lines.append(f"The nodes that answered:\n{_ratio_table(seconds)}")
+    return MrskewError(
+        "\n".join([*lines, "No table was saved. To go on without a node, pass --skip-node NAME."])
+    )

@@ -1,0 +1,97 @@
+"""A private directory for a run's drafts, beside the destination; and clearing those of runs that died."""
+
+import hashlib
+import os
+import re
+import socket
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from mrskew.errors import PathError
+from mrskew.hadoop.node import path_of
+from mrskew.hadoop.rest import Rest
+from mrskew.log import log
+
+from .connection import child, parent_of
+
+# A live run adds a draft every few seconds, which renews its directory's time.
+ABANDONED_SECONDS = 3600
+_NAME = re.compile(r"\.mrskew-place-([0-9a-f]+)-(\d{1,9})-[0-9a-f]+")
+
+
+@dataclass(frozen=True)
+class Staging:
+    uri: str
+    file_id: int
+
+    def check_intact(self, hdfs: Rest) -> None:
+        """HDFS makes missing parents unasked, so a draft that is there does not vouch for the others."""
+        if (hdfs.status(self.uri) or {}).get("fileId") != self.file_id:
+            raise PathError(f"{self.uri} was removed while it was being written")
+
+
+@contextmanager
+def staged(hdfs: Rest, folder: str, umask: int) -> Iterator[Staging]:
+    name = f".mrskew-place-{_this_machine()}-{os.getpid()}-{uuid.uuid4().hex[:12]}"
+    home = folder
+    while "," in home:  # CONCAT takes a comma for a separator, and has no escape
+        home = parent_of(home)
+    if not hdfs.status(folder):
+        make_directory(hdfs, folder, umask)
+    uri = child(folder, name)
+    make_directory(hdfs, uri, umask=0o077)  # here in any case, to inherit the folder's group and ACL
+    try:
+        if home != folder:
+            rename(hdfs, uri, child(home, name))
+            uri = child(home, name)
+        status = hdfs.status(uri) or {}
+        for place in {folder, home}:
+            _clear_abandoned(hdfs, place, now=status["modificationTime"])
+        yield Staging(uri, status["fileId"])
+    finally:
+        _remove(hdfs, uri)
+
+
+def rename(hdfs: Rest, uri: str, target: str, overwrite: bool = False) -> None:
+    # With any option, the rename is one that replaces atomically, and that fails with a reason.
+    options = "OVERWRITE" if overwrite else "NONE"
+    hdfs.call("PUT", "RENAME", uri, destination=path_of(target), renameoptions=options)
+
+
+def make_directory(hdfs: Rest, uri: str, umask: int) -> None:
+    hdfs.call("PUT", "MKDIRS", uri, permission=f"{0o777 & ~umask:o}")
+
+
+def _clear_abandoned(hdfs: Rest, folder: str, now: int) -> None:
+    """Times are the namenode's, in milliseconds."""
+    for name, status in hdfs.entries(folder):
+        if run := _NAME.fullmatch(name):
+            has_died = run[1] == _this_machine() and not _is_running(int(run[2]))
+            if has_died or now - status["modificationTime"] > 1000 * ABANDONED_SECONDS:
+                log.info("Clearing %s, which an earlier run left", name)
+                _remove(hdfs, child(folder, name))
+
+
+def _remove(hdfs: Rest, uri: str) -> None:
+    try:
+        hdfs.delete(uri)
+    except PathError as error:  # it must not hide the error that led here
+        log.warning("Could not remove %s", error)
+
+
+def _this_machine() -> str:
+    """Within it, a process id means one process."""
+    container = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
+    return hashlib.sha256(f"{socket.gethostname()} {container}".encode()).hexdigest()[:12]
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return False
+    except PermissionError:
+        pass
+    return True
