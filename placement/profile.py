@@ -41,7 +41,8 @@ from .display import counted, size_text, table
 
 SAMPLE_BYTES = 1 << 20
 LARGEST_SAMPLE = 64 << 20
-JOBS_AT_ONCE = 8  # each has a client JVM on this machine
+# Nodes that share a host disturb each other, so a few are timed one by one. Each job has a client JVM here.
+WAVES, MOST_AT_ONCE = 4, 8
 _SAMPLED_FILES = 8  # the mapper starts afresh for each
 _PROBES = 64
 _READ_SECONDS = 20  # compressed files must be unpacked from their start
@@ -52,6 +53,9 @@ _IN_THE_MASTER = {
     "mapreduce.map.memory.mb": "128",  # the task must fit in the master; it takes no container of its own
     "mapreduce.map.cpu.vcores": "1",
     "mapreduce.map.maxattempts": "1",
+    # Whatever the master does is taken from the task's CPU.
+    "yarn.app.mapreduce.am.scheduler.heartbeat.interval-ms": "1000",
+    "mapreduce.client.progressmonitor.pollinterval": "1000",
 }
 
 
@@ -121,7 +125,7 @@ class Profiling:
         cue.write_text("\n")
         cluster.fs.upload(cue, cue_uri)
         stop = threading.Event()
-        with ThreadPoolExecutor(JOBS_AT_ONCE) as pool:
+        with ThreadPoolExecutor(min(MOST_AT_ONCE, math.ceil(len(pins) / WAVES))) as pool:
             try:
                 futures = {}
                 for number, (node, pin) in enumerate(pins.items()):

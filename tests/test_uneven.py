@@ -1,5 +1,6 @@
 """Profiling and placement on the uneven cluster. Locations and contents are read with Hadoop's own calls."""
 
+import getpass
 import gzip
 import json
 import random
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import pytest
 
@@ -49,7 +50,8 @@ def refusal(run):
 
 def holders(site, name):
     """The hosts of each block."""
-    url = f"{UNEVEN.namenode_url}/webhdfs/v1{quote(f'{site.hdfs_dir}/{name}')}?op=GETFILEBLOCKLOCATIONS"
+    query = urlencode({"op": "GETFILEBLOCKLOCATIONS", "user.name": getpass.getuser()})
+    url = f"{UNEVEN.namenode_url}/webhdfs/v1{quote(f'{site.hdfs_dir}/{name}')}?{query}"
     return [block["hosts"] for block in cluster.get_json(url)["BlockLocations"]["BlockLocation"]]
 
 
@@ -313,13 +315,15 @@ def test_a_killed_node_is_named_by_place_and_by_profile(uneven):
     assert uneven.read("out") == b"earlier"
 
 
-def test_a_full_datanode_gets_what_fits(uneven):
+def test_a_full_datanode_is_passed_over(uneven):
     try:
         restart(SLOW, disk_mb=6)
         source = uneven.write("in", noise(60 * MIB))
-        place(uneven, source, uneven.path("out"), *ONE_COPY)
+        run = place(uneven, source, uneven.path("out"), *ONE_COPY)
         assert uneven.read("out") == source.read_bytes()
-        assert 0 < blocks_by_node(uneven, "out")[SLOW] < 6
+        assert 0 < int(rows(run)[SLOW][1]) < 6
+        # The datanode keeps more room in hand than it tells the namenode, so it refuses even those.
+        assert f"meant for {SLOW} elsewhere" in run.stderr
         only_it = uneven.write("slow.yaml", f"nodes: {{{SLOW}: 1}}")
         run = uneven.mrskew("place", source, uneven.path("more"), "--ratios", only_it, *ONE_COPY, check=False)
         assert "no room" in refusal(run)

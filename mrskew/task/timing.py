@@ -11,15 +11,15 @@ from .buffer import grouped
 from .spec import Context, TimingTask
 from .trial import Trial
 
-ROUNDS = 5
+WARM_UP_ROUNDS, ROUNDS = 2, 7
 ROUND_SECONDS = 1  # long enough to even out a CPU cap's bursts
 
 
 def run_timing(task: TimingTask, context: Context) -> None:
     """Writes one line: where it ran, and the seconds for one pass over the sample in each round."""
     deque(line_blocks(context.stdin), maxlen=0)  # Hadoop fails a task that leaves its input unread
-    # The first round is dropped: it loads modules, and shares the node with JVMs that are still starting.
-    rounds = [_round(task, context) for _ in range(1 + ROUNDS)][1:]
+    # The first rounds load modules, and share the node with JVMs that are still starting.
+    rounds = [_round(task, context) for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
     context.stdout.write(json.dumps({"host": os.environ.get("NM_HOST"), "rounds": rounds}).encode() + b"\n")
 
 

@@ -16,7 +16,7 @@ HOST_LINK = "mrskew-host"
 NAMESPACES = Path("/run/netns")
 _IS_CGROUP_V2 = Path("/sys/fs/cgroup/cgroup.controllers").exists()
 CGROUPS = Path("/sys/fs/cgroup" if _IS_CGROUP_V2 else "/sys/fs/cgroup/cpu")
-_PERIOD = 20_000  # microseconds. Short, so that a capped node is slow and not jerky.
+_PERIOD = 100_000  # microseconds, as under Docker
 _USABLE = 0.9  # of this machine's cores; the master and the client need the rest
 
 
