@@ -61,7 +61,7 @@ def upload(link_mbit=None):
         header(f"Writing 1 GB, {links}", "replication", "mrskew place", "hadoop fs -put", "ratio")
         for replication in (1, 3):
             runs = {"placed": [], "default": []}
-            for turn in range(3):
+            for turn in range(5):
                 for name, command in writers(source, replication, "128m").items():
                     runs[name].append(measure(command))
                     if not turn:
@@ -69,7 +69,7 @@ def upload(link_mbit=None):
                             hadoop_fs("-get", INPUT, f"{directory}/copy")
                             assert filecmp.cmp(source, f"{directory}/copy", shallow=False)
                     hadoop_fs("-rm", INPUT)
-            ours, theirs = (sorted(its, key=lambda it: it.seconds)[1] for its in runs.values())
+            ours, theirs = (sorted(its, key=lambda it: it.seconds)[2] for its in runs.values())
             row(replication, cost(ours), cost(theirs), f"{theirs.seconds / ours.seconds:.2f}x")
 
 

@@ -58,7 +58,7 @@ def run_sample(task: SampleTask, context: Context) -> None:
 class _Sampler:
     def __init__(self, task: SampleTask, context: Context) -> None:
         self._task, self._context = task, context
-        self._trial = Trial(context, task.step)
+        self._trial = Trial(context.new_job("mapper"), task.step)
         self._step, self._codec = self._trial.step, self._trial.codec
         self._combiner = Combiner(context, self._step, task.step, self._codec)
         self._examples: Groups = defaultdict(list)  # values of the hottest keys, for the split check

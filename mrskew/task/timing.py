@@ -5,6 +5,7 @@ import os
 from collections import deque
 from collections.abc import Iterator
 from time import monotonic
+from typing import Any
 
 from ..records import line_blocks
 from .buffer import grouped
@@ -19,26 +20,27 @@ def run_timing(task: TimingTask, context: Context) -> None:
     """Writes one line: where it ran, and the seconds for one pass over the sample in each round."""
     deque(line_blocks(context.stdin), maxlen=0)  # Hadoop fails a task that leaves its input unread
     # The first rounds load modules, and share the node with JVMs that are still starting.
-    rounds = [_round(task, context) for _ in range(WARM_UP_ROUNDS + ROUNDS)][WARM_UP_ROUNDS:]
+    rounds = [_round(task, context.new_job("mapper")) for _ in range(WARM_UP_ROUNDS + ROUNDS)][
+        WARM_UP_ROUNDS:
+    ]
     context.stdout.write(json.dumps({"host": os.environ.get("NM_HOST"), "rounds": rounds}).encode() + b"\n")
 
 
-def _round(task: TimingTask, context: Context) -> float:
+def _round(task: TimingTask, job: Any) -> float:
     began, passes = monotonic(), []
     while monotonic() < began + ROUND_SECONDS:
-        passes.append(sum(_seconds(Trial(context, task.step), *piece) for piece in task.sample.items()))
+        passes.append(sum(_seconds(Trial(job, task.step), *piece) for piece in task.sample.items()))
     return sum(passes) / len(passes)
 
 
 def _seconds(trial: Trial, source: str, lines: bytes) -> float:
-    """From the first line to the last, so without mapper_init."""
-    marks = []
+    """From when the first line is asked for, so without mapper_init."""
+    began = monotonic()
 
     def blocks() -> Iterator[bytes]:
-        marks.append(monotonic())
+        nonlocal began
+        began = monotonic()
         yield lines
-        marks.append(monotonic())
 
     deque(grouped(trial.mapped(source, blocks()), trial.codec.snapshot), maxlen=0)
-    # A pre-filter takes the lines at once, ahead of the mapper.
-    return (monotonic() if trial.step["mapper_pre_filter"] or len(marks) < 2 else marks[1]) - marks[0]
+    return monotonic() - began

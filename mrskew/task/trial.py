@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from typing import Any
 
 from ..errors import PathError, TaskError
 from ..step import users_mapper
@@ -10,7 +11,6 @@ from .failures import explain
 from .feed import Feed
 from .mapper import map_output
 from .pipes import pre_filtered
-from .spec import Context
 from .wire import shuffle_codec
 
 # A mapper may fail on a sample and not on the input, say for want of a header line.
@@ -18,8 +18,8 @@ TOLERATED_FAILURES = 20
 
 
 class Trial:
-    def __init__(self, context: Context, step_num: int) -> None:
-        self._job, self._step_num = context.new_job("mapper"), step_num
+    def __init__(self, job: Any, step_num: int) -> None:
+        self._job, self._step_num = job, step_num
         self.step = self._job.steps()[step_num]
         self.codec = shuffle_codec(self._job, step_num)
         self._failures = 0
