@@ -49,16 +49,16 @@ def choose(
     if saved and settings.strategy != "hash":
         return _from_saved(engine, step, files, settings, saved)
     input_bytes = sum(file.text_size for file in files)
-    reducers = step.reducers or engine.default_reducers(input_bytes)
+    reducers = step.reducers or engine.default_reducers(step, input_bytes)
     if reducers == 1:
         return Choice(hashed(1), "nothing to balance")
     if settings.strategy == "hash":
         return Choice(hashed(reducers), "hashed")
-    # A user who states the reducers, the sample or the ratios has asked for balance, whatever it gains.
-    if not (step.reducers or settings.sample_rate or settings.ratios):
+    # A user who states the reducers or the sample has asked for balance, whatever it gains.
+    if not step.reducers and not settings.sample_rate:
         if step.aggregates:
             return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
-        if input_bytes < SMALLEST_PLANNED_INPUT:
+        if input_bytes < SMALLEST_PLANNED_INPUT and not settings.ratios:
             return Choice(hashed(reducers), "hashed, since a sample would cost more than it could save")
     if step.reads_whole_files:
         return Choice(hashed(reducers), "hashed, since a mapper_raw cannot be sampled")

@@ -28,15 +28,18 @@ def copies_of(
 ) -> tuple[str, list[Copy]]:
     """The directory that receives the sources, and each file and directory, parents first.
 
-    As with `hadoop fs -put`, sources go into a destination that is a directory, and else one takes its name.
+    Sources go into a destination that is a directory, and else one takes its name.
     """
     tops = list(dict.fromkeys(entry for pattern in patterns for entry in named_by(hdfs, pattern)))
     uri = normal(destination)
     found = hdfs.status(uri)
     is_folder = bool(found and found["type"] == "DIRECTORY")
-    goes_into = (is_folder or len(tops) > 1 or destination.endswith("/")) and [top.path for top in tops] != [
-        uri
-    ]
+    is_itself = [top.path for top in tops] == [uri]
+    # A second run must meet the first one's copy, not put another inside it for jobs to read twice.
+    is_namesake = tops[0].size is None and os.path.basename(tops[0].path) == os.path.basename(uri)
+    goes_into = not is_itself and (
+        len(tops) > 1 or destination.endswith("/") or (is_folder and not is_namesake)
+    )
     if goes_into and found and not is_folder:
         raise PathError(f"{destination} is a file, not a directory")
     copies: dict[str, Copy] = {}
@@ -54,9 +57,7 @@ def copies_of(
                 entry, target, None if parent and not parent.existing else hdfs.status(target)
             )
             _check_existing(copies[target], overwrite)
-    folder = uri if goes_into else parent_of(uri)
-    if len(tops) == 1 and tops[0].path == uri and is_folder:
-        folder = uri  # its parent need not be writable
+    folder = uri if goes_into or is_folder else parent_of(uri)
     _check_folder(hdfs, folder)
     return folder, list(copies.values())
 

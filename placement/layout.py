@@ -17,7 +17,7 @@ def layout(hdfs: Rest, patterns: Sequence[str], ratios: str | None) -> str:
     if ratios:
         seconds = speeds(ratios, nodes)
     else:
-        seconds = {name: 1.0 for name, node in nodes.items() if not node.is_retired}
+        seconds = {name: 1.0 for name, node in nodes.items() if not node.fault}
     tops = [top for pattern in patterns for top in named_by(hdfs, pattern)]
     files = list(dict.fromkeys(entry for top in tops for entry in tree(hdfs, top) if _is_input(entry, top)))
     actual = [block for file in files for block in located(hdfs, file.path)]

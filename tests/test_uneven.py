@@ -128,6 +128,13 @@ def test_a_directory_keeps_the_clusters_replication(uneven):
     assert (uneven.listing(), uneven.listing(AWKWARD)) == ([AWKWARD], ["in"])
 
 
+def test_a_second_run_does_not_nest_a_second_copy(uneven):
+    for text, options in [("first", []), ("second", ["--overwrite"])]:
+        uneven.write("logs/day", text)
+        place(uneven, "logs/", uneven.path("logs"), *options)
+    assert (uneven.listing("logs"), uneven.read("logs/day")) == (["day"], b"second")
+
+
 def test_globs_here_and_in_hdfs(uneven):
     for name in ("a.txt", "b.txt", "c.log"):
         uneven.write(f"here/{name}", name)

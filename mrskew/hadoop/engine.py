@@ -80,8 +80,9 @@ class HadoopEngine:
             return self._inputs.files
         return self._fs.files(literal(self._output_dirs[step.number - 1])) or []
 
-    def default_reducers(self, input_bytes: int) -> int:
-        if self._slot_seconds:
+    def default_reducers(self, step: StepInfo, input_bytes: int) -> int:
+        # After a combiner, reducers have too little to do to pay for more JVMs.
+        if self._slot_seconds and not (step.aggregates or "combiner" in step.description):
             return uneven.buckets(self._slot_seconds, input_bytes)
         wanted = ceil(input_bytes / BYTES_PER_REDUCER)
         return min(wanted, reducer_slots(self._site)) if wanted > 1 else 1

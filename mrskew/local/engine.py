@@ -70,7 +70,7 @@ class LocalEngine:
         paths = [path for pattern in self._launch.inputs for path in matches(_local(pattern))]
         return [file for path in paths for file in files_under(path)]
 
-    def default_reducers(self, input_bytes: int) -> int:
+    def default_reducers(self, step: StepInfo, input_bytes: int) -> int:
         return max(1, min(self._cores, input_bytes // (2 * SMALLEST_SPLIT)))
 
     def map_tasks(self, step: StepInfo, files: list[InputFile]) -> int:
