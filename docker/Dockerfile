@@ -1,5 +1,5 @@
 # One image for the master and the workers. Its context is the repository: see compose.yaml.
-FROM debian:12-slim
+FROM debian:12
 
 RUN apt-get update \
     && apt-get install -y --no-install-recommends openjdk-17-jre-headless maven procps python3-venv \

@@ -19,7 +19,7 @@ _SECONDS = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?) *(?:s|secs?|sec
 
 class _Fault(Exception):
     def __init__(self, node: Any, what: str) -> None:
-        super().__init__(f"line {node.start_mark.line + 1}: {what}")
+        super().__init__(f"line {node.start_mark.line + 1 if node else 1}: {what}")
 
 
 def save(path: str, seconds: Mapping[str, float]) -> None:
@@ -104,7 +104,7 @@ def _seconds_by_node(document: Any) -> dict[str, float]:
             raise _Fault(fields[name], f"its {name} is {_text(fields[name])!r}; this mrskew reads {wanted}")
     nodes = fields.get("nodes")
     if not (isinstance(nodes, yaml.MappingNode) and nodes.value):
-        raise yaml.YAMLError("it must be like `nodes: {host1: {seconds: 10}, host2: {seconds: 20}}`")
+        raise _Fault(nodes, "it must be like `nodes: {host1: {seconds: 10}, host2: {seconds: 20}}`")
     _allow_only(fields, {"format", "version", "nodes"}, "at the top; is it indented too little?")
     _fields(nodes)
     return {_text(name): _seconds(_text(name), entry) for name, entry in nodes.value}

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -75,13 +76,21 @@ def place(hdfs: Rest, storage: Storage, request: Request) -> str:
         drafts = _write(hdfs, to_write, nodes, staging.uri, size)
         unsettled = [copy for copy in copies if copy.target not in settled]
         publishing.publish(hdfs, staging, unsettled, drafts, storage.umask)
-    actual = _in_parallel(lambda file: located(hdfs, file.copy.target), files, threading.Event())
+    actual = _in_parallel(lambda file: _read_back(hdfs, file), files, threading.Event())
     missed = Counter(it.nodes[0] for file, found in zip(files, actual) for it in strays(file.blocks, found))
     for node, count in missed.items():
         log.warning(
             "HDFS put %s meant for %s elsewhere; it may be full or failing", counted(count, "block"), node
         )
     return block_table(seconds, planned=plan, actual=[block for found in actual for block in found])
+
+
+def _read_back(hdfs: Rest, file: _File) -> list[Block]:
+    blocks = located(hdfs, file.copy.target)
+    if file.storage.replication > 1 and strays(file.blocks, blocks):
+        time.sleep(1)  # a file closes once any one replica is reported, and that need not be the first
+        return located(hdfs, file.copy.target)
+    return blocks
 
 
 def _usable_speeds(path: str, nodes: dict[str, Datanode]) -> dict[str, float]:
