@@ -64,6 +64,7 @@ def upload(link_mbit=None):
             for turn in range(5):
                 for name, command in writers(source, replication, "128m").items():
                     runs[name].append(measure(command))
+                    assert replicas(shape) == {replication}
                     if not turn:
                         with tempfile.TemporaryDirectory() as directory:
                             hadoop_fs("-get", INPUT, f"{directory}/copy")
@@ -71,6 +72,12 @@ def upload(link_mbit=None):
                     hadoop_fs("-rm", INPUT)
             ours, theirs = (sorted(its, key=lambda it: it.seconds)[2] for its in runs.values())
             row(replication, cost(ours), cost(theirs), f"{theirs.seconds / ours.seconds:.2f}x")
+
+
+def replicas(shape):
+    time.sleep(0.5)  # for the last block's reports; too short for HDFS to make up for a missing replica
+    found = cluster.get_json(f"{shape.namenode_url}/webhdfs/v1/input?op=GETFILEBLOCKLOCATIONS")
+    return {len(block["hosts"]) for block in found["BlockLocations"]["BlockLocation"]}
 
 
 def locality():

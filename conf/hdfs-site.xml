@@ -3,6 +3,8 @@
   <property><name>dfs.replication</name><value>${cluster.replication}</value></property>
   <property><name>dfs.namenode.http-address</name><value>${cluster.master}:9870</value></property>
   <property><name>dfs.namenode.datanode.registration.ip-hostname-check</name><value>false</value></property>
+  <!-- With so few nodes, passing over a busy one leaves a block a replica short. -->
+  <property><name>dfs.namenode.redundancy.considerLoad</name><value>false</value></property>
 
   <!-- Locality compares names, so this must equal yarn.nodemanager.hostname. -->
   <property><name>dfs.datanode.hostname</name><value>${cluster.node}</value></property>

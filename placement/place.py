@@ -77,11 +77,7 @@ def place(hdfs: Rest, storage: Storage, request: Request) -> str:
         unsettled = [copy for copy in copies if copy.target not in settled]
         publishing.publish(hdfs, staging, unsettled, drafts, storage.umask)
     actual = _in_parallel(lambda file: _read_back(hdfs, file), files, threading.Event())
-    missed = Counter(it.nodes[0] for file, found in zip(files, actual) for it in strays(file.blocks, found))
-    for node, count in missed.items():
-        log.warning(
-            "HDFS put %s meant for %s elsewhere; it may be full or failing", counted(count, "block"), node
-        )
+    _warn_of_differences(files, actual, min(storage.replication, sum(not it.fault for it in nodes.values())))
     return block_table(seconds, planned=plan, actual=[block for found in actual for block in found])
 
 
@@ -91,6 +87,15 @@ def _read_back(hdfs: Rest, file: _File) -> list[Block]:
         time.sleep(1)  # a file closes once any one replica is reported, and that need not be the first
         return located(hdfs, file.copy.target)
     return blocks
+
+
+def _warn_of_differences(files: list[_File], actual: list[list[Block]], replicas: int) -> None:
+    missed = Counter(it.nodes[0] for file, found in zip(files, actual) for it in strays(file.blocks, found))
+    for node, count in missed.items():
+        blocks = counted(count, "block")
+        log.warning("HDFS put %s meant for %s elsewhere; it may be full or failing", blocks, node)
+    if short := sum(len(block.nodes) < replicas for found in actual for block in found):
+        log.warning("HDFS has yet to make all %d replicas of %s", replicas, counted(short, "block"))
 
 
 def _usable_speeds(path: str, nodes: dict[str, Datanode]) -> dict[str, float]:

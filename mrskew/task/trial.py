@@ -11,7 +11,7 @@ from .failures import explain
 from .feed import Feed
 from .mapper import map_output
 from .pipes import pre_filtered
-from .wire import shuffle_codec
+from .wire import codec_for, shuffle_codec
 
 # A mapper may fail on a sample and not on the input, say for want of a header line.
 TOLERATED_FAILURES = 20
@@ -21,7 +21,10 @@ class Trial:
     def __init__(self, job: Any, step_num: int) -> None:
         self._job, self._step_num = job, step_num
         self.step = self._job.steps()[step_num]
-        self.codec = shuffle_codec(self._job, step_num)
+        if "reducer" in self.step.description(step_num):
+            self.codec = shuffle_codec(job, step_num)
+        else:
+            self.codec = codec_for(*job.pick_protocols(step_num, "mapper"))
         self._failures = 0
 
     def mapped(self, source: str, blocks: Iterable[bytes]) -> Pairs:
