@@ -12,6 +12,7 @@ import numpy as np
 
 from .data import key_value_file, line_numbers, one_hot_key, zipf_keys
 from .measure import measure
+from .tables import row
 
 JOB = Path(__file__).with_name("jobs") / "zipf_sum.py"
 RECORDS, KEYS = 10_000_000, 1_000_000
@@ -50,7 +51,7 @@ def table(cases):
         for reducers in (16, 64):
             split, whole = run(path, keys, reducers), run(path, keys, reducers, whole_keys=True)
             cells = [name, reducers, split["hashed"], split["fos"], whole["over"], split["read"]]
-            print("|", " | ".join(map(str, cells)), f"| {max(split['mb'], whole['mb']):.0f} |", flush=True)
+            row(*cells, f"{max(split['mb'], whole['mb']):.0f}")
         path.unlink()
     print()
 

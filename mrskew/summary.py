@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .balancing import Choice, Forecast
+from .display import printable
 from .launch import Counters
 from .planning.planner import factor_of_skew, hashed_loads
 from .steps import StepInfo
@@ -139,5 +140,5 @@ def _readable(key: str) -> str:
     if "\\u" in text:
         with suppress(ValueError):
             text = json.dumps(json.loads(text), ensure_ascii=False)
-    text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text[: _KEY_WIDTH + 1])
+    text = printable(text[: _KEY_WIDTH + 1])
     return text if len(text) <= _KEY_WIDTH else text[: _KEY_WIDTH - 3] + "..."

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from mrskew.display import counted, size_text, table
 from mrskew.files import is_hidden
 from mrskew.hadoop.rest import Rest
+from mrskew.planning.speeds import fastest_first
 
 from .blocks import Block, Outline, located, planned
 from .datanodes import datanodes, speeds
-from .display import counted, size_text, table
 from .sources import Entry, named_by, tree
 
 
@@ -51,7 +52,7 @@ def block_table(
     for block in planned if actual is None else actual:
         sizes.update(dict.fromkeys(block.nodes, block.length))
     fastest = min(seconds.values(), default=1)
-    order = sorted(seconds, key=lambda node: (seconds[node], node)) + sorted(sizes.keys() - seconds.keys())
+    order = fastest_first(seconds) + sorted(sizes.keys() - seconds.keys())
     rows = [
         [
             node,

@@ -12,6 +12,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from mrskew.display import counted, size_text
 from mrskew.errors import MrskewError, PathError
 from mrskew.hadoop.rest import Rest
 from mrskew.log import log
@@ -22,7 +23,6 @@ from .blocks import Block, Outline, located, planned, strays
 from .connection import Storage, is_hdfs
 from .copies import Copy, copies_of
 from .datanodes import Datanode, datanodes, speeds
-from .display import counted, size_text
 from .layout import block_table
 from .staging import staged
 from .upload import Piece, Watch, upload

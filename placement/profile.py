@@ -17,6 +17,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from mrskew import ratios
+from mrskew.display import counted, size_text, table
 from mrskew.errors import MrskewError, PathError, TaskError
 from mrskew.files import InputFile, is_remote
 from mrskew.hadoop.capacity import NodeManager, node_managers
@@ -37,7 +38,6 @@ from mrskew.task.timing import ROUNDS
 
 from .connection import Access, connect, is_hdfs
 from .datanodes import Datanode, datanodes, other_names
-from .display import counted, size_text, table
 
 SAMPLE_BYTES = 1 << 20
 LARGEST_SAMPLE = 64 << 20
@@ -167,11 +167,10 @@ class Profiling:
 
 def _sample(hdfs: Rest, files: list[InputFile], rate: float | None, seed: int) -> dict[str, bytes]:
     files = [file for file in files if file.size]
+    total = sum(file.text_size for file in files)
     if len(files) > _SAMPLED_FILES:
         chosen = random.Random(seed).choices(files, [file.size for file in files], k=_SAMPLED_FILES)
-        total, files = sum(file.text_size for file in files), list(dict.fromkeys(chosen))
-    else:
-        total = sum(file.text_size for file in files)
+        files = list(dict.fromkeys(chosen))
     wanted = total * rate if rate else SAMPLE_BYTES
     if wanted > LARGEST_SAMPLE:
         raise MrskewError(

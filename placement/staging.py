@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from mrskew.errors import PathError
 from mrskew.hadoop.node import path_of
 from mrskew.hadoop.rest import Rest
+from mrskew.hadoop.shell import discard
 from mrskew.log import log
 
 from .connection import child, parent_of
@@ -51,7 +52,7 @@ def staged(hdfs: Rest, folder: str, umask: int) -> Iterator[Staging]:
             _clear_abandoned(hdfs, place, now=status["modificationTime"])
         yield Staging(uri, status["fileId"])
     finally:
-        _remove(hdfs, uri)
+        discard(hdfs.delete, uri)
 
 
 def rename(hdfs: Rest, uri: str, target: str, overwrite: bool = False) -> None:
@@ -71,14 +72,7 @@ def _clear_abandoned(hdfs: Rest, folder: str, now: int) -> None:
             has_died = run[1] == _this_machine() and not _is_running(int(run[2]))
             if has_died or now - status["modificationTime"] > 1000 * ABANDONED_SECONDS:
                 log.info("Clearing %s, which an earlier run left", name)
-                _remove(hdfs, child(folder, name))
-
-
-def _remove(hdfs: Rest, uri: str) -> None:
-    try:
-        hdfs.delete(uri)
-    except PathError as error:  # it must not hide the error that led here
-        log.warning("Could not remove %s", error)
+                discard(hdfs.delete, child(folder, name))
 
 
 def _this_machine() -> str:

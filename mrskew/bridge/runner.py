@@ -47,10 +47,6 @@ class BalancedRunner(MRJobRunner, ABC):
     def counters(self) -> list[Counters]:
         return deepcopy(self._engine.counters) if self._engine else []
 
-    def plan(self, path: str | None) -> str:
-        """Samples only. Returns the forecast as text, and saves the plan to `path`."""
-        return self.study(driver.plan_job, path)
-
     def study(self, study: Study, path: str | None) -> str:
         self._create_dir_archives()
         launch = self._launch()

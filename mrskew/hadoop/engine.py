@@ -27,7 +27,7 @@ from .jobs import JobBuilder
 from .merging import merge
 from .node import SIDE_DIR
 from .sampling import sample
-from .shell import literal
+from .shell import discard, literal
 from .shipping import Shipping
 from .site import read_site
 from .streaming import Client
@@ -73,7 +73,7 @@ class HadoopEngine:
                 self._fs.move(self._output_dirs[-1], parent + "/")
         finally:
             self._output_dirs[-1] = output
-            self._discard(staging)
+            discard(self._fs.delete, staging)
 
     def input_files(self, step: StepInfo) -> list[InputFile]:
         if step.number == 0:
@@ -126,7 +126,7 @@ class HadoopEngine:
             yield b""
 
     def remove_temp_dir(self) -> None:
-        self._discard(self._client.temp_dir)
+        discard(self._fs.delete, self._client.temp_dir)
 
     @cached_property
     def _inputs(self) -> Inputs:
@@ -151,9 +151,3 @@ class HadoopEngine:
     def _refuse_existing(self, uri: str) -> None:
         if self._fs.exists(uri):
             raise PathError(f"output directory {uri} already exists")
-
-    def _discard(self, uri: str) -> None:
-        try:
-            self._fs.delete(uri)
-        except PathError as error:  # it must not hide the error that led here
-            log.warning("Could not remove %s", error)

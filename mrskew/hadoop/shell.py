@@ -3,13 +3,14 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from ..errors import MrskewError, PathError
 from ..files import InputFile, is_hidden
+from ..log import log
 
 _LISTED = re.compile(r"^([-d])[-\w+]{9,10} +\S+ +.*? +(\d+) \d{4}-\d\d-\d\d \d\d:\d\d (.+)$", re.MULTILINE)
 GLOB_CHARACTERS = re.compile(r"[\\*?\[\]{}]")
@@ -18,6 +19,14 @@ GLOB_CHARACTERS = re.compile(r"[\\*?\[\]{}]")
 def literal(uri: str) -> str:
     """Hadoop expands globs in most paths that it is given."""
     return GLOB_CHARACTERS.sub(r"\\\g<0>", uri)
+
+
+def discard(delete: Callable[[str], None], uri: str) -> None:
+    """For clearing up, where a failure must not hide the error that led there."""
+    try:
+        delete(uri)
+    except PathError as error:
+        log.warning("Could not remove %s", error)
 
 
 class HadoopShell:

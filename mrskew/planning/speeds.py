@@ -23,7 +23,7 @@ class Ranked:
 
 def ranked(seconds: Mapping[str, float]) -> list[Ranked]:
     fragments = Counter(allocate([1] * TABLE_FRAGMENTS, seconds))
-    order = _fastest_first(seconds)
+    order = fastest_first(seconds)
     return [
         Ranked(node, seconds[node], seconds[node] / seconds[order[0]], fragments[node], rank)
         for rank, node in enumerate(order, 1)
@@ -37,7 +37,7 @@ def allocate(
 
     For items of one size no other sharing finishes earlier.
     """
-    nodes = _fastest_first(seconds)
+    nodes = fastest_first(seconds)
     held = [0] * len(nodes)
     limits = [room[node] if room else inf for node in nodes]
     places: list[str | None] = [None] * len(sizes)
@@ -84,5 +84,5 @@ def bucket_count(slot_seconds: Sequence[float], most: int) -> int:
     return min(overruns, key=overruns.__getitem__)
 
 
-def _fastest_first(seconds: Mapping[str, float]) -> list[str]:
+def fastest_first(seconds: Mapping[str, float]) -> list[str]:
     return sorted(seconds, key=lambda node: (seconds[node], node))

@@ -13,7 +13,7 @@ def table(*rows: Sequence[object]) -> str:
 
 
 def printable(value: object) -> str:
-    """Names are users' text: nothing in one may act on the terminal."""
+    """Keys and names are users' text: nothing in one may act on the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
 
 
