@@ -8,7 +8,7 @@ from .errors import MrskewError
 from .files import InputFile
 from .launch import Engine
 from .log import log
-from .planning import planner
+from .planning import joins, planner, ranges
 from .planning.estimate import Estimate, estimate
 from .planning.partition_map import PartitionMap, hashed
 from .planning.sample_size import LOOSE_TOLERANCE, TOLERANCE
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .plan_file import SavedPlan
 
 SMALLEST_PLANNED_INPUT = 8_000_000
+_ENOUGH_MATCHES = 10_000  # in a sample, for each reducer: they measure its load to 1%
 
 
 @dataclass(frozen=True)
@@ -48,48 +49,85 @@ def choose(
         return Choice(hashed(1), f"one, because {step.one_reducer_because}; --reducers overrides that")
     if saved and settings.strategy != "hash":
         return _from_saved(engine, step, files, settings, saved)
-    input_bytes = sum(file.text_size for file in files)
-    reducers = step.reducers or engine.default_reducers(step, input_bytes)
+    work_bytes = round(step.growth * sum(file.text_size for file in files))
+    reducers = step.reducers or engine.default_reducers(step, work_bytes)
     if reducers == 1:
         return Choice(hashed(1), "nothing to balance")
     if settings.strategy == "hash":
-        return Choice(hashed(reducers), "hashed")
+        return Choice(hashed(reducers), _unplanned(step))
     # A user who states the reducers or the sample has asked for balance, whatever it gains.
-    if not step.reducers and not settings.sample_rate:
+    if not step.reducers and not settings.sample_rate and step.kind != "sort":
+        if step.kind == "search":
+            return Choice(_dealing(reducers), "dealt evenly")
         if step.aggregates:
             return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
-        if input_bytes < SMALLEST_PLANNED_INPUT and not settings.ratios:
+        if work_bytes < SMALLEST_PLANNED_INPUT and not settings.ratios:
             return Choice(hashed(reducers), "hashed, since a sample would cost more than it could save")
     if step.reads_whole_files:
         return Choice(hashed(reducers), "hashed, since a mapper_raw cannot be sampled")
-    sample = take_sample(engine, step, files, settings, reducers)
-    if sample.failure:
+    samples = take_samples(engine, step, files, settings, reducers)
+    if failure := samples[-1].failure:
         # If the fault is real, the job will meet it too, and report it.
-        log.debug(sample.failure)
-        return Choice(hashed(reducers), f"hashed, since on the sample {sample.failure.splitlines()[0]}")
-    return forecast(engine, step, files, reducers, sample).choice
+        log.debug(failure)
+        return Choice(hashed(reducers), f"{_unplanned(step)}, since on the sample {failure.splitlines()[0]}")
+    return forecast(engine, step, files, reducers, samples).choice
 
 
-def take_sample(
-    engine: Engine, step: StepInfo, files: list[InputFile], settings: Settings, reducers: int
-) -> Sample:
-    log.info("Sampling step %d...", step.number + 1)
-    check_split = bool(step.split) and not settings.no_split_check
-    tolerance = TOLERANCE if step.reducers else LOOSE_TOLERANCE
+def take_samples(
+    engine: Engine,
+    step: StepInfo,
+    files: list[InputFile],
+    settings: Settings,
+    reducers: int,
+    pilot_only: bool = False,
+) -> list[Sample]:
+    """One sample, or one of each side of a join. If one fails, it is the last."""
+    if not pilot_only:
+        log.info("Sampling step %d...", step.number + 1)
     task = SampleTask(
-        step.number, reducers, settings.seed, check_split, settings.sample_rate, tuple(files), tolerance
+        step.number,
+        reducers,
+        settings.seed,
+        check_split=bool(step.split) and step.kind == "keys" and not settings.no_split_check,
+        rate=None if pilot_only else settings.sample_rate,
+        tolerance=TOLERANCE if step.reducers or step.kind == "join" else LOOSE_TOLERANCE,
+        pilot_only=pilot_only,
     )
-    return engine.sample(step, task, may_start_job=True)
+    samples = []
+    for its_files, brief in step.brief.each_side() if step.kind == "join" else [(files, None)]:
+        samples.append(
+            engine.sample(step, replace(task, files=tuple(its_files), brief=brief), not pilot_only)
+        )
+        if samples[-1].failure:
+            break
+    return samples
 
 
 def forecast(
-    engine: Engine, step: StepInfo, files: list[InputFile], reducers: int, sample: Sample
+    engine: Engine, step: StepInfo, files: list[InputFile], reducers: int, samples: list[Sample]
 ) -> Forecast:
-    loads = estimate(sample.tally, engine.map_tasks(step, files))
-    packing = planner.plan(loads, reducers, may_split=bool(step.split))
-    _heed(sample, packing.partition_map)
-    choice = Choice(packing.partition_map, _describe(sample.tally, files), _before_combining(sample.tally))
-    return Forecast(loads, packing.loads, choice)
+    tallies = [sample.tally for sample in samples]
+    if step.kind == "sort":
+        loads = ranges.estimate(tallies[0], reducers)
+    elif step.kind == "join":
+        loads = joins.estimate(tallies[0], tallies[1], step.definition.how.forms_pairs)
+    else:
+        loads = estimate(tallies[0], engine.map_tasks(step, files))
+    basis = _describe(tallies, files)
+    if step.kind == "search" and tallies[0].scale > 1 and tallies[0].records < _ENOUGH_MATCHES * reducers:
+        choice = Choice(_dealing(reducers), "dealt evenly, since the sample has too few matches to plan from")
+        return Forecast(loads, [loads.total / reducers] * reducers, choice)
+    packing = _pack(step, loads, reducers)
+    _heed(samples[0], packing.partition_map)
+    return Forecast(loads, packing.loads, Choice(packing.partition_map, basis, _before_combining(tallies[0])))
+
+
+def _pack(step: StepInfo, loads: Estimate, reducers: int) -> planner.Packing:
+    if step.kind == "sort":
+        return ranges.plan(loads, reducers)
+    if step.kind == "join":
+        return joins.plan(loads, reducers)
+    return planner.plan(loads, reducers, may_split=bool(step.split))
 
 
 def _from_saved(
@@ -97,15 +135,36 @@ def _from_saved(
 ) -> Choice:
     partition_map, basis = saved.partition_map, f"planned by {settings.plan}"
     reducers = step.reducers or partition_map.reducers
+    if step.kind == "sort" and not partition_map.cuts:
+        return choose(engine, replace(step, reducers=reducers), files, settings, None)  # it is not a sort's
     # A plan never overrules the job: neither on the reducer count, nor on whether keys may be split.
-    if reducers != partition_map.reducers or (partition_map.splits and not step.split):
+    if (
+        reducers != partition_map.reducers
+        or (partition_map.splits and not step.split and step.kind != "join")
+        or (partition_map.deals and step.kind != "search")
+    ):
         loads = saved.estimate if step.split == "values" else replace(saved.estimate, values={})
-        partition_map = planner.plan(loads, reducers, may_split=bool(step.split)).partition_map
+        partition_map = (
+            _dealing(reducers)
+            if partition_map.deals and step.kind == "search"
+            else _pack(step, loads, reducers).partition_map
+        )
         basis = f"packed afresh from the loads in {settings.plan}"
-    if partition_map.splits and not settings.no_split_check and not step.reads_whole_files:
-        pilot = SampleTask(step.number, reducers, settings.seed, True, files=tuple(files), pilot_only=True)
-        _heed(engine.sample(step, pilot, may_start_job=False), partition_map)
+    if (
+        partition_map.splits
+        and step.kind == "keys"
+        and not (settings.no_split_check or step.reads_whole_files)
+    ):
+        _heed(take_samples(engine, step, files, settings, reducers, pilot_only=True)[0], partition_map)
     return Choice(partition_map, basis)
+
+
+def _unplanned(step: StepInfo) -> str:
+    return "all on one, as a hash would lose the order" if step.kind == "sort" else "hashed"
+
+
+def _dealing(reducers: int) -> PartitionMap:
+    return replace(hashed(reducers), deals=True)
 
 
 def _heed(sample: Sample, partition_map: PartitionMap) -> None:
@@ -113,9 +172,10 @@ def _heed(sample: Sample, partition_map: PartitionMap) -> None:
         raise MrskewError(sample.objection)
 
 
-def _describe(tally: Tally, files: list[InputFile]) -> str:
-    share = min(1.0, tally.read_bytes / max(1, sum(file.size for file in files)))
-    return f"planned from {tally.records:,} sampled records, reading {share:.1%} of the input"
+def _describe(tallies: list[Tally], files: list[InputFile]) -> str:
+    share = min(1.0, sum(tally.read_bytes for tally in tallies) / max(1, sum(file.size for file in files)))
+    records = sum(tally.records for tally in tallies)
+    return f"planned from {records:,} sampled records, reading {share:.1%} of the input"
 
 
 def _before_combining(tally: Tally) -> tuple[tuple[str, float], ...]:

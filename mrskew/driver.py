@@ -1,11 +1,13 @@
 """Runs a job's steps in order on an engine, or only plans the first."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mrjob.step import StepFailedException
 
 from . import balancing
 from .errors import MrskewError, TaskError
+from .files import InputFile
 from .launch import Engine, Launch
 from .log import log
 from .steps import StepInfo
@@ -45,11 +47,16 @@ def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
         raise MrskewError("say how many reducers to plan for, with --reducers N")
     if launch.settings.strategy == "hash" or launch.settings.plan:
         raise MrskewError("--strategy hash and --plan skip planning, so they do not go with `mrskew plan`")
-    files = engine.input_files(step)
-    sample = balancing.take_sample(engine, step, files, launch.settings, step.reducers)
-    if sample.failure:
-        raise MrskewError(sample.failure)
-    forecast = balancing.forecast(engine, step, files, step.reducers, sample)
+    reducers, files = step.reducers, engine.input_files(step)
+    if step.kind == "join":
+        from .join import arranging
+
+        step = arranging.briefed(engine, step)
+        files = step.brief.files
+    samples = balancing.take_samples(engine, step, files, launch.settings, reducers)
+    if failure := samples[-1].failure:
+        raise MrskewError(failure)
+    forecast = balancing.forecast(engine, step, files, reducers, samples)
     if path:
         plan_file.save(path, forecast.choice.partition_map, forecast.estimate)
         log.info("Saved the plan to %s", path)
@@ -57,7 +64,31 @@ def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
 
 
 def _run_step(engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None") -> StepSummary:
-    files = engine.input_files(step) if step.is_streaming else []
+    if step.kind == "join":
+        return _run_join(engine, launch, step, saved)
+    return _run_over(engine.input_files(step) if step.is_streaming else [], engine, launch, step, saved)
+
+
+def _run_join(engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None") -> StepSummary:
+    from .join import arranging
+
+    step, remark = arranging.arranged(engine, arranging.briefed(engine, step), launch.settings)
+    files = step.brief.files
+    try:
+        summary = _run_over(files, engine, launch, step, saved)
+    except TaskError as error:
+        if not arranging.needs_whole_files(step, error):
+            raise
+        log.info("A record may span several lines; starting again, with one task for each file")
+        engine.discard_output(step)
+        engine.counters[-1].clear()
+        summary = _run_over(files, engine, launch, arranging.unsplit(step), saved)
+    return replace(summary, basis=remark) if remark else summary
+
+
+def _run_over(
+    files: list[InputFile], engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None"
+) -> StepSummary:
     is_balanced = step.reduces and not step.obstacle
     choice = balancing.choose(engine, step, files, launch.settings, saved) if is_balanced else None
     log.info("Running step %d of %d...", step.number + 1, len(launch.steps))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Protocol
+from typing import BinaryIO, Protocol
 
 from .files import InputFile
 from .planning.partition_map import PartitionMap
@@ -47,7 +47,15 @@ class Engine(Protocol):
     def publishing(self) -> AbstractContextManager[None]:
         """Steps run inside this. The output directory appears, whole, only if they all succeed."""
 
+    @property
+    def inputs(self) -> list[list[InputFile]]:
+        """The files that each of the job's input paths names."""
+
     def input_files(self, step: StepInfo) -> list[InputFile]: ...
+
+    def open(self, file: InputFile) -> AbstractContextManager[BinaryIO]: ...
+
+    def uri_in_tasks(self, file: InputFile) -> str: ...
 
     def default_reducers(self, step: StepInfo, input_bytes: int) -> int: ...
 
@@ -61,6 +69,9 @@ class Engine(Protocol):
         self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap
     ) -> list[ReducerReport]:
         """Maps, reduces and merges."""
+
+    def discard_output(self, step: StepInfo) -> None:
+        """Clears up after a step that failed, so that it can be run again."""
 
     def read_output(self) -> Iterator[bytes]:
         """The published output in part order, with b"" between files as mrjob's `to_lines` expects."""

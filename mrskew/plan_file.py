@@ -64,6 +64,14 @@ def _check(partition_map: PartitionMap, estimate: Estimate) -> None:
     for reducer in used:
         if not 0 <= reducer < partition_map.reducers:
             raise ValueError(f"it names reducer {reducer}, but has {partition_map.reducers} reducers")
+    cuts = partition_map.cuts
+    if (
+        len(cuts) >= partition_map.reducers
+        or list(cuts) != sorted(cuts)
+        or any(not 0 <= share <= 1 for _, share in cuts)
+    ):
+        raise ValueError("its cuts must be in order, fewer than its reducers, and have shares from 0 to 1")
     value_loads = [load for values in estimate.values.values() for load in values.values()]
+    value_loads += [rows for sides in estimate.sides.values() for rows in sides]
     if not all(0 <= load < 1e30 for load in [*estimate.keys.values(), *estimate.slots, *value_loads]):
         raise ValueError("a load is negative or out of range")

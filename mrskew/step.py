@@ -11,7 +11,7 @@ from .task.encoding import Pairs
 from .task.failures import Misuse
 from .task.merging import Reducer, with_merger
 from .task.pyarrow_import import load_pyarrow
-from .task.spec import SplitMode
+from .task.spec import Kind, SplitMode
 from .task.wire import codec_for
 
 
@@ -108,6 +108,10 @@ def _check(merger: object, split: object, batch_mapper: object, aggregate: objec
 def own_reducer(step: Any) -> Reducer:
     """The step's reducer without its merger."""
     return MRStep.__getitem__(step, "reducer")
+
+
+def kind_of(step: object) -> Kind:
+    return getattr(step, "mrskew_kind", "keys")
 
 
 def merger_of(step: object) -> Reducer | None:

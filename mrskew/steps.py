@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from inspect import isgeneratorfunction
 from typing import Any
 
+from .bulk_step import BulkStep
 from .errors import MrskewError
 from .planning.partition_map import MAX_REDUCERS
-from .step import aggregate_of, batch_mapper_of, merger_of, split_mode
+from .step import aggregate_of, batch_mapper_of, kind_of, merger_of, split_mode
 from .task.feed import overrides
-from .task.spec import Phase, SplitMode
-from .task.wire import shuffle_codec
+from .task.spec import Kind, Phase, SplitMode
+from .task.wire import TYPED, shuffle_codec
 
 PHASES: tuple[Phase, ...] = ("mapper", "combiner", "reducer")
+SMALLEST_SPLIT_NAME = "mapreduce.input.fileinputformat.split.minsize"
 REDUCER_COUNT_NAMES = ("mapreduce.job.reduces", "mapred.reduce.tasks")
 
 # Settings with which a job takes the shuffle into its own hands.
@@ -37,6 +39,17 @@ class StepInfo:
     whole_keys_because: str | None = None  # why it is not split, though it has a merger
     merges: bool = False
     aggregates: bool = False
+    definition: Any = None  # the job's own step object
+    brief: Any = None  # for its tasks
+    growth: float = 1  # its reducers' work over that of an ordinary step with the same input
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.definition)
+
+    @property
+    def is_bulk(self) -> bool:
+        return isinstance(self.definition, BulkStep)
 
     @property
     def is_streaming(self) -> bool:
@@ -81,9 +94,23 @@ def describe_steps(
                 whole_keys_because="its reducer_final yields results" if yields_at_end else None,
                 merges=bool(merger_of(step)),
                 aggregates=bool(aggregate_of(step)),
+                definition=step,
             )
         )
+        _check_needs(job, described[-1])
     return tuple(described)
+
+
+def _check_needs(job: Any, step: StepInfo) -> None:
+    """Hadoop's own shuffle can stand in for mrskew's on other steps, but would give these a wrong result."""
+    if step.kind == "join" and step.number:
+        raise MrskewError("a join reads its two sides from files, so it must be the job's first step")
+    if step.is_bulk and (step.obstacle or step.reducers == 0):
+        raise MrskewError(f"cannot {step.kind}, because {step.obstacle or 'the job asks for no reducers'}")
+    if step.obstacle and job.sort_values() == TYPED:
+        raise MrskewError(
+            f'SORT_VALUES = "typed" needs a balanced step, but in step {step.number + 1} {step.obstacle}'
+        )
 
 
 def _stated_count(jobconf: Mapping[str, Any]) -> int | None:
@@ -119,6 +146,8 @@ def _obstacle(
 
 
 def _one_reducer_because(job: Any, step: Any, number: int) -> str | None:
+    if isinstance(step, BulkStep):
+        return None
     if step["reducer_final"]:
         return "it has a reducer_final"
     if isgeneratorfunction(step["reducer_init"]):

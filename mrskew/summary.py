@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from .balancing import Choice, Forecast
 from .display import printable
 from .launch import Counters
+from .planning import ranges
 from .planning.planner import factor_of_skew, hashed_loads
 from .steps import StepInfo
 from .task.loads import ReducerReport
@@ -33,7 +34,7 @@ class StepSummary:
     step: int
     basis: str
     loads: tuple[int, ...] = ()  # empty if they were not measured
-    hashed_loads: tuple[int, ...] = ()  # of the same records under --strategy hash
+    hashed_loads: tuple[int, ...] = ()  # of the same records under --strategy hash; a sort has none
     hot_keys: tuple[HotKey, ...] = ()  # heaviest first; every split key is among them
     remarks: tuple[str, ...] = ()
 
@@ -62,6 +63,11 @@ def format_forecast(step: StepInfo, forecast: Forecast) -> str:
     hashed = tuple(map(round, hashed_loads(forecast.estimate, partition_map.reducers)))
     records = {key: round(load) for key, load in forecast.estimate.keys.items()}
     holders = {key: len(split.reducers) for key, split in partition_map.splits.items()}
+    if step.kind == "sort":
+        by_key, holders = ranges.by_key(forecast.estimate, partition_map.reducers, step.definition.key_of)
+        records = {key: round(load) for key, load in by_key.items()}
+    elif partition_map.deals:
+        holders = dict.fromkeys(records, partition_map.reducers)
     summary = _summary(step, forecast.choice, loads, hashed, records, holders)
     return format_summary(summary, heading="Predicted", row="planned")
 
@@ -84,7 +90,9 @@ def format_summary(summary: StepSummary, heading: str, row: str = "this run") ->
             lines.append(f"  ...and {unlisted} more split")
     if total and reducers > 1:
         lines.append(f"  {'reducer loads':<18} {'smallest':>13} {'largest':>13} {'/ mean':>7} {'FoS':>7}")
-        lines += [_load_row(row, summary.loads), _load_row("hashed", summary.hashed_loads)]
+        lines.append(_load_row(row, summary.loads))
+        if summary.hashed_loads:
+            lines.append(_load_row("hashed", summary.hashed_loads))
     lines += [f"  {remark}" for remark in summary.remarks]
     return "\n".join(lines)
 
@@ -107,10 +115,11 @@ def _summary(
     """`records` has the load of the heaviest keys, and `holders` the number of reducers that have each."""
     mean = sum(loads) / len(loads)
     ranked = sorted(records, key=lambda key: (-records[key], key))
+    name_of = step.definition.key_name if step.is_bulk else str
     hot_keys = tuple(
-        HotKey(key, records[key], holders.get(key, 1))
+        HotKey(name_of(key), records[key], holders.get(key, 1))
         for rank, key in enumerate(ranked)
-        if holders.get(key, 1) > 1
+        if key in choice.partition_map.splits
         or (rank < _LISTED_SPLIT_KEYS and records[key] >= max(2, _HOT_SHARE * mean))
     )
     remarks = []
@@ -118,7 +127,7 @@ def _summary(
         remarks.append(
             "No key is hot" + (" once the combiner has run." if "combiner" in step.description else ".")
         )
-    elif not step.split and hot_keys[0].records > max(100, 1.2 * mean):
+    elif not (step.split or step.is_bulk) and hot_keys[0].records > max(100, 1.2 * mean):
         remedy = "a SkewJob with a merger or SPLIT could split it"
         if step.whole_keys_because:
             remedy = f"the step keeps keys whole because {step.whole_keys_because}"
@@ -126,6 +135,9 @@ def _summary(
     if choice.before_combining:
         commonest = ", ".join(f"{_readable(key)} {share:.1%}" for key, share in choice.before_combining)
         remarks.append(f"The commonest keys before combining: {commonest}")
+    if step.kind == "join" and step.definition.how.forms_pairs:
+        remarks.append("A join's records are the rows that reach its reducers, and the pairs that they form.")
+    hashed = () if step.kind == "sort" else hashed
     return StepSummary(step.number, choice.basis, tuple(loads), tuple(hashed), hot_keys, tuple(remarks))
 
 

@@ -73,6 +73,7 @@ class Profiling:
             not step.is_streaming
             or step.command("mapper")
             or step.reads_whole_files
+            or step.kind == "join"
             or cluster.client.input_format
         ):
             raise MrskewError(

@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 import textwrap
+from collections import defaultdict
 from dataclasses import dataclass
+from io import BytesIO
 from itertools import count
 from pathlib import Path
 
@@ -117,9 +119,7 @@ class Site:
 
     def job(self, body, base="SkewJob", top=""):
         """A job file whose class has `body`. With base="MRJob" it does not mention mrskew."""
-        imports = (
-            "from mrskew import SkewJob, SkewStep" if base == "SkewJob" else "from mrjob.job import MRJob"
-        )
+        imports = "from mrjob.job import MRJob" if base == "MRJob" else f"from mrskew import {base}, SkewStep"
         source = (
             f"{imports}\nfrom mrjob import protocol\nfrom mrjob.step import MRStep\n{textwrap.dedent(top)}\n"
             f"class Job({base}):\n{textwrap.indent(textwrap.dedent(body), '    ')}\n"
@@ -192,3 +192,30 @@ def line_of(path, text):
 def heed_interrupts():
     """For a child process. A shell starts background commands, such as a test run, with SIGINT ignored."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def in_process(job_class, *arguments, stdin=b""):
+    """The job's output, in part order."""
+    job = job_class(["--no-conf", "-r", "inline", *map(str, arguments)]).sandbox(stdin=BytesIO(stdin))
+    with job.make_runner() as runner:
+        runner.run()
+        return b"".join(runner.cat_output())
+
+
+def joined(how, left, right):
+    """The oracle of joins. Takes rows of (key, value), and gives (key, left value, right value)."""
+    partners = [defaultdict(list), defaultdict(list)]
+    for side, rows in enumerate([right, left]):
+        for key, value in rows:
+            if key not in ("", None):
+                partners[side][repr(key)].append(value)
+    results = []
+    for key, value in left:
+        found = partners[0][repr(key)]
+        if how not in ("semi", "anti"):
+            results += [(key, value, other) for other in found]
+        if how == "semi" if found else how in ("left", "full", "anti"):
+            results.append((key, value, None))
+    if how in ("right", "full"):
+        results += [(key, None, value) for key, value in right if not partners[1][repr(key)]]
+    return results

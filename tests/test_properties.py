@@ -4,7 +4,6 @@ import json
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
-from io import BytesIO
 from unittest import mock
 
 from hypothesis import given, settings
@@ -17,6 +16,8 @@ from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap, Split
 from mrskew.task import buffer, rows, sorting
 from mrskew.task.routing import fingerprint
+
+from .support import in_process
 
 TEXT = st.text(st.sampled_from('ab"\\/\t\n\r\0é\ud800😀{[,]'), max_size=4)
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | TEXT
@@ -72,11 +73,8 @@ PROTOCOLS_AND_PAIRS = st.one_of(
 def output_of(base, members, pairs, *arguments):
     """Runs a job whose mapper yields `pairs`, one for each line of input."""
     members = {"mapper": lambda self, _, line: [pairs[int(line)]], "__module__": __name__, **members}
-    job = type("Job", (base,), members)(["--no-conf", "-r", "inline", *map(str, arguments)])
-    job.sandbox(stdin=BytesIO(b"".join(b"%d\n" % number for number in range(len(pairs)))))
-    with job.make_runner() as runner:
-        runner.run()
-        return sorted(b"".join(runner.cat_output()).splitlines())
+    numbers = b"".join(b"%d\n" % number for number in range(len(pairs)))
+    return sorted(in_process(type("Job", (base,), members), *arguments, stdin=numbers).splitlines())
 
 
 def tiny_limits(size):

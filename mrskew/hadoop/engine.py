@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property, partial
 from math import ceil
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import PathError
-from ..files import InputFile
+from ..files import InputFile, LocalReader, is_remote
 from ..launch import Counters, Launch
 from ..local.workspace import Workspace
 from ..log import log
@@ -22,7 +23,7 @@ from ..task.spec import REPORT_PREFIX, SampleTask
 from . import uneven
 from .capacity import reducer_slots
 from .cluster import Cluster
-from .inputs import Inputs, as_input, find_inputs, upload
+from .inputs import Input, as_input, find_inputs, upload
 from .jobs import JobBuilder
 from .merging import merge
 from .node import SIDE_DIR
@@ -55,6 +56,8 @@ class HadoopEngine:
             launch, client, self._site, self._fs, self._jobs, Workspace(launch, "fork", cores=1)
         )
         self._output_dirs = [uri.rstrip("/") for uri in (*launch.step_output_dirs, launch.output_dir)]
+        self._upload_dir = f"{client.temp_dir}/input"
+        self._uploaded: tuple[list[InputFile], list[str]] | None = None  # some files, and the paths to them
 
     @contextmanager
     def publishing(self) -> Iterator[None]:
@@ -75,10 +78,20 @@ class HadoopEngine:
             self._output_dirs[-1] = output
             discard(self._fs.delete, staging)
 
+    @property
+    def inputs(self) -> list[list[InputFile]]:
+        return [named.files for named in self._inputs]
+
     def input_files(self, step: StepInfo) -> list[InputFile]:
         if step.number == 0:
-            return self._inputs.files
+            return [file for files in self.inputs for file in files]
         return self._fs.files(literal(self._output_dirs[step.number - 1])) or []
+
+    def open(self, file: InputFile) -> AbstractContextManager[BinaryIO]:
+        return (self._fs if is_remote(file.path) else LocalReader()).open(file.path)
+
+    def uri_in_tasks(self, file: InputFile) -> str:
+        return file.path if is_remote(file.path) else f"{self._upload_dir}/{self._copies[file]}"
 
     def default_reducers(self, step: StepInfo, input_bytes: int) -> int:
         # After a combiner, reducers have too little to do to pay for more JVMs.
@@ -91,13 +104,14 @@ class HadoopEngine:
         return max(2, sum(ceil(file.size / BLOCK_BYTES) for file in files))
 
     def sample(self, step: StepInfo, task: SampleTask, may_start_job: bool) -> Sample:
-        return sample(self.cluster, step, task, (lambda: self._input_paths(step)) if may_start_job else None)
+        inputs = partial(self._input_paths, step, list(task.files))
+        return sample(self.cluster, step, task, inputs if may_start_job else None)
 
     def run_plain(self, step: StepInfo, files: list[InputFile]) -> None:
         output = self._output_dirs[step.number]
         if step.is_streaming:
             self.cluster.run(
-                self._jobs.plain(step, self._input_paths(step), output), files, self.counters[-1]
+                self._jobs.plain(step, self._input_paths(step, files), output), files, self.counters[-1]
             )
         else:
             self.counters[-1] = self._launch.run_stock_step(step.number, output)
@@ -108,7 +122,7 @@ class HadoopEngine:
     ) -> list[ReducerReport]:
         output = self._output_dirs[step.number]
         self.cluster.run(
-            self._jobs.balanced(step, partition_map, self._input_paths(step), output),
+            self._jobs.balanced(step, partition_map, self._input_paths(step, files), output),
             files,
             self.counters[-1],
         )
@@ -118,6 +132,9 @@ class HadoopEngine:
         self._fs.delete(f"{output}/{SIDE_DIR}")
         self._log_counters()
         return reports
+
+    def discard_output(self, step: StepInfo) -> None:
+        self._fs.delete(self._output_dirs[step.number])
 
     def read_output(self) -> Iterator[bytes]:
         for file in self._fs.files(literal(self._output_dirs[-1])) or ():
@@ -129,18 +146,26 @@ class HadoopEngine:
         discard(self._fs.delete, self._client.temp_dir)
 
     @cached_property
-    def _inputs(self) -> Inputs:
+    def _inputs(self) -> list[Input]:
         return find_inputs(self._launch.inputs, self._fs, self._client.check_input_paths)
 
     @cached_property
-    def _first_input_paths(self) -> list[str]:
-        folder, uri = Path(self._launch.temp_dir, "input"), f"{self._client.temp_dir}/input"
-        return upload(
-            self._inputs, self._fs, folder, uri, as_manifest=self._launch.steps[0].reads_whole_files
-        )
+    def _copies(self) -> dict[InputFile, str]:
+        """The first name under which each local file is uploaded."""
+        return {
+            file: copy for named in reversed(self._inputs) for file, copy in zip(named.files, named.copies)
+        }
 
-    def _input_paths(self, step: StepInfo) -> list[str]:
-        return [as_input(self._output_dirs[step.number - 1])] if step.number else self._first_input_paths
+    def _input_paths(self, step: StepInfo, files: list[InputFile]) -> list[str]:
+        if step.number:
+            return [as_input(self._output_dirs[step.number - 1])]
+        if not self._uploaded or self._uploaded[0] != files:
+            if self._uploaded:  # a join samples one side at a time
+                self._fs.delete(self._upload_dir)
+            folder = Path(self.cluster.workspace.new_directory("upload"), "input")
+            paths = upload(self._inputs, files, self._fs, folder, self._upload_dir, step.reads_whole_files)
+            self._uploaded = files, paths
+        return self._uploaded[1]
 
     def _log_counters(self) -> None:
         if own := {

@@ -1,6 +1,7 @@
 """Finds a job's inputs, and copies those on this machine to the cluster."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,49 +12,69 @@ from .shell import HadoopShell, literal
 
 
 @dataclass(frozen=True)
-class Inputs:
+class Input:
+    pattern: str  # as the user gave it
     files: list[InputFile]  # where they are now
-    patterns: list[str]  # those on the cluster, as the user gave them
-    uploads: dict[str, str]  # the local path of each name below the upload directory
+    copies: list[str]  # if that is on this machine: each one's name below the upload directory
 
 
-def find_inputs(patterns: Sequence[str], fs: HadoopShell, must_exist: bool) -> Inputs:
-    inputs = Inputs([], [], {})
+def find_inputs(patterns: Sequence[str], fs: HadoopShell, must_exist: bool) -> list[Input]:
+    inputs = []
     for number, pattern in enumerate(patterns):
         if local := local_path(pattern):
-            for match, path in enumerate(matches(local)):
-                for file in files_under(path):
-                    # Mappers tell inputs apart by name, so names are kept as far as Hadoop allows.
-                    names = Path(file.path).relative_to(os.path.dirname(path)).parts
-                    name = "/".join(name.lstrip("._").replace(":", "-") or "input" for name in names)
-                    if (copy := f"{number}-{match}/{name}") in inputs.uploads:
-                        copy = f"{number}-{match}-{len(inputs.uploads)}/{name}"
-                    inputs.uploads[copy] = file.path
-                    inputs.files.append(file)
+            copies = _copies(matches(local), number)
+            inputs.append(Input(pattern, list(copies.values()), list(copies)))
         else:
             found = fs.files(pattern)
             if found is None and must_exist:
                 raise PathError(f"input path {pattern} does not exist")
-            inputs.files.extend(found or ())
-            inputs.patterns.append(pattern)
+            inputs.append(Input(pattern, found or [], []))
     return inputs
 
 
-def upload(inputs: Inputs, fs: HadoopShell, local_dir: Path, uri: str, as_manifest: bool) -> list[str]:
-    """Returns the paths to give Hadoop. With `as_manifest` that is one file, which lists the inputs."""
+def upload(
+    inputs: list[Input], files: list[InputFile], fs: HadoopShell, local_dir: Path, uri: str, as_manifest: bool
+) -> list[str]:
+    """Returns the paths with which Hadoop reads `files`, which are some or all of the inputs'.
+
+    With `as_manifest` that is one file, which lists them.
+    """
     local_dir.mkdir()
-    for name, path in inputs.uploads.items():
-        (local_dir / name).parent.mkdir(parents=True, exist_ok=True)
-        (local_dir / name).symlink_to(path)
+    wanted = Counter(files)
+    paths, copies = [], []
+    for named in inputs:
+        taken = [at for at, file in enumerate(named.files) if wanted[file] > 0]
+        wanted.subtract(named.files)
+        if local_path(named.pattern):
+            for at in taken:
+                link = local_dir / named.copies[at]
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(named.files[at].path)
+                copies.append(f"{uri}/{named.copies[at]}")
+        elif len(taken) == len(named.files):
+            paths.append(named.pattern)
+        else:
+            paths += [as_input(named.files[at].path) for at in taken]
     if as_manifest:
-        uris = [f"{uri}/{name}" for name in inputs.uploads] + [
-            file.path for file in inputs.files if is_remote(file.path)
-        ]
+        uris = copies + [file.path for file in files if is_remote(file.path)]
         (local_dir / "manifest").write_text("".join(f"{line}\n" for line in uris), encoding="utf-8")
-    elif inputs.patterns and not inputs.uploads:
-        return inputs.patterns
+    elif paths and not copies:
+        return paths
     fs.upload(local_dir, uri)
-    return [as_input(f"{uri}/manifest")] if as_manifest else [*inputs.patterns, as_input(uri)]
+    return [as_input(f"{uri}/manifest")] if as_manifest else [*paths, as_input(uri)]
+
+
+def _copies(paths: list[str], number: int) -> dict[str, InputFile]:
+    copies: dict[str, InputFile] = {}
+    for match, path in enumerate(paths):
+        for file in files_under(path):
+            # Mappers tell inputs apart by name, so names are kept as far as Hadoop allows.
+            names = Path(file.path).relative_to(os.path.dirname(path)).parts
+            name = "/".join(name.lstrip("._").replace(":", "-") or "input" for name in names)
+            if (copy := f"{number}-{match}/{name}") in copies:
+                copy = f"{number}-{match}-{len(copies)}/{name}"
+            copies[copy] = file
+    return copies
 
 
 def as_input(uri: str) -> str:

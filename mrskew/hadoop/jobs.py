@@ -39,8 +39,8 @@ class JobBuilder:
     ) -> StreamingJob:
         reducers = partition_map.reducers
         work: dict[Phase, Task | str] = {
-            "mapper": MapTask(step.number, partition_map),
-            "reducer": ReduceTask.under(step.number, partition_map),
+            "mapper": MapTask(step.number, partition_map, step.brief),
+            "reducer": ReduceTask(step.number, partition_map, step.brief),
         }
         job = self._job(step, work, inputs, output, reducers, partition_by=f"-k1.1,1.{LABEL_WIDTH}")
         # A retried map must deal out a split key's records as before, even if it loops over a set.
@@ -50,7 +50,9 @@ class JobBuilder:
         work: dict[Phase, Task | str] = {"mapper": "cat"}
         for phase in PHASES:
             if phase in step.description:
-                work[phase] = self._client.commands.get((step.number, phase)) or PlainTask(step.number, phase)
+                work[phase] = self._client.commands.get((step.number, phase)) or PlainTask(
+                    step.number, phase, step.brief
+                )
         return self._job(step, work, inputs, output, step.reducers if step.reduces else 0)
 
     def merge(self, step: StepInfo, reducers: int, partials: str, output: str) -> StreamingJob:

@@ -1,6 +1,7 @@
 """Samples a step's input from the launcher if it can, and with a job on the cluster if not."""
 
 import json
+import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
@@ -79,14 +80,14 @@ def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs:
         probing = sample_size.at_rate(task.rate, size, LocalReader.max_probes)
     else:
         # An input format need not read files, and then the size is unknown.
-        probing = sample_size.in_one_pass(size or 1 << 30, task.reducers)
-    output = f"{cluster.client.temp_dir}/sample-{step.number}"
+        probing = sample_size.in_one_pass(size or 1 << 30, task.reducers, step.is_bulk)
+    output = f"{cluster.client.temp_dir}/sample-{uuid.uuid4().hex}"
     try:
         cluster.run(cluster.jobs.trial(step, replace(task, files=(), source=probing), inputs, output), [], {})
     except TaskError as error:
         return Sample.failed(str(error))
 
-    tally, objection = Tally(slot_count(task.reducers)), None
+    tally, objection = Tally(slot_count(task.reducers), is_ordered=step.kind == "sort"), None
     for part in sorted(cluster.fetch(output, "part-").glob("part-*")):
         for line in part.read_bytes().splitlines():
             one = Sample.from_json(json.loads(line))

@@ -83,7 +83,9 @@ class HadoopShell:
             subprocess.Popen([*self._fs, "-cat", literal(uri)], stdout=subprocess.PIPE, stderr=errors) as cat,
         ):
             yield cast(BinaryIO, cat.stdout)
-            if cat.wait():
+            if cast(BinaryIO, cat.stdout).read(1):
+                cat.kill()  # the caller wanted only the start
+            elif cat.wait():
                 errors.seek(0)
                 raise PathError(f"cannot read {uri}: {_last_line(errors.read().decode(errors='replace'))}")
 

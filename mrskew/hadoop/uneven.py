@@ -4,6 +4,7 @@ from statistics import median
 
 from .. import ratios
 from ..planning.speeds import bucket_count
+from ..steps import SMALLEST_SPLIT_NAME
 from .capacity import node_managers, slots_by_node
 from .site import Site
 
@@ -12,7 +13,7 @@ SMALLEST_BUCKET = 1 << 20  # of input
 SETTINGS = {
     # Hadoop cuts a split at the block size only if that is less than the input over this many maps.
     "mapreduce.job.maps": "1",
-    "mapreduce.input.fileinputformat.split.minsize": "1",
+    SMALLEST_SPLIT_NAME: "1",
     # A reducer that starts early takes a slot from a node's own maps, and a bucket before speed can tell.
     "mapreduce.job.reduce.slowstart.completedmaps": "1.0",
     # A slow node's tasks are meant to be slow. Copies of them would fetch its blocks over the network.

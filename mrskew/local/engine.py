@@ -1,13 +1,16 @@
 """Runs a job's steps on this machine."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from math import ceil
 from pathlib import Path
+from typing import BinaryIO
 
 from ..errors import PathError
 from ..files import InputFile, LocalReader, files_under, local_path, matches
@@ -15,7 +18,7 @@ from ..launch import Counters, Launch
 from ..log import log
 from ..planning.partition_map import PartitionMap
 from ..records import chunks, is_compressed
-from ..steps import StepInfo
+from ..steps import SMALLEST_SPLIT_NAME, StepInfo
 from ..summary import format_counters
 from ..task.loads import ReducerReport, read_reports
 from ..task.sample import Sample
@@ -64,11 +67,23 @@ class LocalEngine:
             finally:
                 self._output_dirs[-1] = output
 
+    @cached_property
+    def inputs(self) -> list[list[InputFile]]:
+        return [
+            [file for path in matches(_local(pattern)) for file in files_under(path)]
+            for pattern in self._launch.inputs
+        ]
+
     def input_files(self, step: StepInfo) -> list[InputFile]:
         if step.number:
             return list(files_under(self._output_dirs[step.number - 1]))
-        paths = [path for pattern in self._launch.inputs for path in matches(_local(pattern))]
-        return [file for path in paths for file in files_under(path)]
+        return [file for files in self.inputs for file in files]
+
+    def open(self, file: InputFile) -> BinaryIO:
+        return LocalReader().open(file.path)
+
+    def uri_in_tasks(self, file: InputFile) -> str:
+        return file.uri
 
     def default_reducers(self, step: StepInfo, input_bytes: int) -> int:
         return max(1, min(self._cores, input_bytes // (2 * SMALLEST_SPLIT)))
@@ -83,19 +98,13 @@ class LocalEngine:
         self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap
     ) -> list[ReducerReport]:
         reducers = partition_map.reducers
-        task = MapTask(step.number, partition_map)
+        task = MapTask(step.number, partition_map, step.brief)
         with self._running(step):
             maps = self._run(
                 step, (Assignment(task, n, split) for n, split in enumerate(self._splits(step, files)))
             )
             side_dir = self._workspace.new_directory("side")
-            self._reduce(
-                step,
-                ReduceTask.under(step.number, partition_map),
-                maps,
-                reducers,
-                side_dir,
-            )
+            self._reduce(step, ReduceTask(step.number, partition_map, step.brief), maps, reducers, side_dir)
             if partials := sorted(Path(side_dir).glob(PARTIALS_PREFIX + "*")):
                 self._workspace.merge(step, partials, self._part(step, reducers), self.counters[-1])
         return read_reports(side_dir)
@@ -128,6 +137,9 @@ class LocalEngine:
             maps = self._run(step, map(last_before_shuffle, tasks))
             if reducers:
                 self._reduce(step, _work(step, "reducer"), maps, reducers)
+
+    def discard_output(self, step: StepInfo) -> None:
+        shutil.rmtree(self._output_dirs[step.number])
 
     def read_output(self) -> Iterator[bytes]:
         for file in files_under(self._output_dirs[-1]):
@@ -177,9 +189,13 @@ class LocalEngine:
         else:
             waves = ceil(total / self._cores / LARGEST_SPLIT) or 1
             size = max(SMALLEST_SPLIT, ceil(total / self._cores / waves))
+        smallest = step.jobconf.get(SMALLEST_SPLIT_NAME, "")
+        least = max(1, int(smallest)) if smallest.isdecimal() else 1
         splits: list[FileSplit | WholeFile] = []
         for file in files:
-            pieces = 1 if is_compressed(file.path) else max(1, round(file.size / size))
+            pieces = (
+                1 if is_compressed(file.path) else max(1, min(round(file.size / size), file.size // least))
+            )
             cuts = [file.size * piece // pieces for piece in range(pieces + 1)]
             splits += [FileSplit(file.path, start, end - start) for start, end in pairwise(cuts)]
         return splits
@@ -188,7 +204,7 @@ class LocalEngine:
 def _work(step: StepInfo, phase: Phase) -> Task | str:
     if phase not in step.description:
         return "cat"
-    return step.command(phase) or PlainTask(step.number, phase)
+    return step.command(phase) or PlainTask(step.number, phase, step.brief)
 
 
 def _local(path: str) -> str:

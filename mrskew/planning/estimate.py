@@ -1,9 +1,10 @@
 """From a sample's counts to the load that each key and slot will put on a reducer."""
 
-from dataclasses import dataclass, field
+from collections.abc import Container
+from dataclasses import dataclass, field, replace
 from math import ceil, log
 
-from .partition_map import slot_of
+from .partition_map import slot_of, slots_of
 from .sample_size import is_clustered
 from .tally import OTHER_VALUES, Tally
 
@@ -21,6 +22,7 @@ class Estimate:
     slots: tuple[float, ...]  # all others
     # For a key that is split by values: the part of its load that each common value carries.
     values: dict[str, dict[int, float]] = field(default_factory=dict)
+    sides: dict[str, tuple[float, float]] = field(default_factory=dict)  # in a join: left and right rows
 
     @property
     def total(self) -> float:
@@ -31,34 +33,44 @@ def estimate(tally: Tally, map_tasks: int) -> Estimate:
     # Evenly spaced probes measure a run of equal keys well as soon as two of them land in it.
     enough = 2 if is_clustered(tally) else MEASURABLE
     exact = tally.scale == 1
-    measured: dict[str, float] = {}
-    rest = [[half.dropped.get(slot, 0) for slot in range(tally.slots)] for half in tally.halves]
-    for key, (a, b) in tally.counts().items():
-        if exact or (a and b and a + b >= enough):
-            measured[key] = (a + b) * tally.scale
-        else:
-            slot = slot_of(key, tally.slots)
-            rest[0][slot] += a
-            rest[1][slot] += b
-
-    slots = [count * tally.scale for count in _denoised(*rest)]
+    measured = {
+        key: (a + b) * tally.scale
+        for key, (a, b) in tally.counts().items()
+        if exact or (a and b and a + b >= enough)
+    }
+    slots = slot_loads(tally, measured)
     if tally.combined:
         measured, slots = _after_combining(tally, measured, slots, map_tasks)
+    heavy = without_light_keys(measured, slots)
+    values = {
+        key: _common_values(seen, heavy.keys[key], heavy.total / tally.slots, 1 if exact else MEASURABLE)
+        for key, seen in tally.values.items()
+        if key in heavy.keys
+    }
+    return replace(heavy, values=values)
 
-    # A key that is lighter than an average slot is packed just as well inside its own slot.
-    lightest = (sum(measured.values()) + sum(slots)) / tally.slots
-    keys = {}
+
+def slot_loads(tally: Tally, named: Container[str]) -> list[float]:
+    """The records of the keys that are not `named`, by slot."""
+    rest = [[half.dropped.get(slot, 0) for slot in range(tally.slots)] for half in tally.halves]
+    for half, counts in zip(tally.halves, rest):
+        unnamed = [key for key in half.keys if key not in named]
+        for key, slot in zip(unnamed, slots_of(unnamed, tally.slots)):
+            counts[slot] += half.keys[key]
+    scale = tally.scale
+    return [count * scale for count in _denoised(*rest)]
+
+
+def without_light_keys(measured: dict[str, float], slots: list[float]) -> Estimate:
+    """A key that is lighter than an average slot is packed just as well inside its own slot."""
+    lightest = (sum(measured.values()) + sum(slots)) / len(slots)
+    keys, slots = {}, slots.copy()
     for key, load in measured.items():
         if load >= lightest:
             keys[key] = load
         else:
-            slots[slot_of(key, tally.slots)] += load
-    values = {
-        key: _common_values(seen, keys[key], lightest, 1 if exact else MEASURABLE)
-        for key, seen in tally.values.items()
-        if key in keys
-    }
-    return Estimate(keys, tuple(slots), values)
+            slots[slot_of(key, len(slots))] += load
+    return Estimate(keys, tuple(slots))
 
 
 def _denoised(first: list[int], second: list[int]) -> list[float]:

@@ -13,6 +13,9 @@ from zlib import crc32
 # Labels have three base-31 digits (see task/routing.py).
 MAX_REDUCERS = 31**3
 
+# Rows that sort before this row go to earlier reducers, and so does this share of its own copies.
+Cut = tuple[str, float]
+
 
 @dataclass(frozen=True)
 class Split:
@@ -21,6 +24,7 @@ class Split:
     shares: tuple[tuple[int, int], ...]  # (reducer, its weight); the key's column of SCID's matrix P
     # When splitting by values: the reducers of common values, by fingerprint. The rest follow `shares`.
     pins: dict[int, int] = field(default_factory=dict)
+    bands: int = 0  # in a join: the rows of the grid that the shares form (see join/routing.py)
 
     @property
     def reducers(self) -> set[int]:
@@ -33,6 +37,8 @@ class PartitionMap:
     slots: tuple[int, ...]  # the reducer of each hash slot, for keys that are not named below
     keys: dict[str, int] = field(default_factory=dict)
     splits: dict[str, Split] = field(default_factory=dict)
+    cuts: tuple[Cut, ...] = ()  # a sort goes by these alone
+    deals: bool = False  # a search may deal every key's records evenly, in place of all the above
 
 
 def slot_of(key: str, slots: int) -> int:

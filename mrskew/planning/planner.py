@@ -20,7 +20,7 @@ class Packing:
     loads: list[float]
 
 
-def plan(estimate: Estimate, reducers: int, may_split: bool) -> Packing:
+def plan(estimate: Estimate, reducers: int, may_split: bool, split_at_least: int = 0) -> Packing:
     mean = estimate.total / reducers
     if not estimate.keys and len(estimate.slots) % reducers == 0:
         loads = hashed_loads(estimate, reducers)
@@ -29,8 +29,8 @@ def plan(estimate: Estimate, reducers: int, may_split: bool) -> Packing:
     heaviest_first = sorted(estimate.keys, key=lambda key: (-estimate.keys[key], key))
     splittable = [key for key in heaviest_first if may_split and estimate.keys[key] >= SMALLEST_SPLIT]
 
-    best = _pack(estimate, reducers, [])
-    count = max(1, sum(estimate.keys[key] > mean * (1 + SLACK) for key in splittable))
+    best = _pack(estimate, reducers, splittable[:split_at_least])
+    count = max(1 + split_at_least, sum(estimate.keys[key] > mean * (1 + SLACK) for key in splittable))
     while splittable and max(best.loads) > mean * (1 + SLACK):
         candidate = _pack(estimate, reducers, splittable[:count])
         if max(candidate.loads) < max(best.loads) - mean * SLACK / 2:

@@ -52,12 +52,13 @@ def at_rate(rate: float, input_bytes: int, max_probes: int) -> Probing:
     return Probing(window, min(window / rate, max(input_bytes, window + 1)))
 
 
-def in_one_pass(input_bytes: int, reducers: int) -> Probing:
+def in_one_pass(input_bytes: int, reducers: int, is_thorough: bool) -> Probing:
     """For input that can only be read from end to end, where there is no pilot to learn from."""
     if input_bytes <= READ_WHOLE_BYTES:
         return EVERYTHING
-    wanted = min(byte_budget(input_bytes), 128 * 4 * CLUSTERED_PROBES_PER_REDUCER * reducers)
-    return Probing(128, 128 * input_bytes / wanted)
+    budget = _thorough_budget(input_bytes) if is_thorough else byte_budget(input_bytes)
+    wanted = min(budget, 128 * 4 * CLUSTERED_PROBES_PER_REDUCER * reducers)
+    return EVERYTHING if wanted >= input_bytes else Probing(128, 128 * input_bytes / wanted)
 
 
 def after_pilot(tally: Tally, reducers: int, max_probes: int, tolerance: float) -> Probing | None:
@@ -88,6 +89,24 @@ def after_pilot(tally: Tally, reducers: int, max_probes: int, tolerance: float) 
     if probes <= PILOT_PROBES and probes * window <= PILOT_PROBES * WINDOW:
         return None
     return Probing(window, tally.input_bytes / probes, overrun)
+
+
+def thorough(tally: Tally, reducers: int, max_probes: int, tolerance: float) -> Probing | None:
+    """The second round of a sort, which cannot fall back on hashing, or of a join, whose keys multiply."""
+    record_bytes = max(tally.text_bytes, WINDOW) / max(1, tally.records)
+    wanted = min(reducers / tolerance**2 * record_bytes, _thorough_budget(tally.input_bytes))
+    if tally.scale == 1:
+        return None
+    if 2 * wanted >= tally.input_bytes:
+        return EVERYTHING
+    probes = min(max_probes, 3 * reducers / tolerance)  # enough for input that is in order already
+    if probes <= PILOT_PROBES and wanted <= tally.text_bytes:
+        return None
+    return Probing(max(NARROWEST_WINDOW, int(wanted / probes)), tally.input_bytes / probes)
+
+
+def _thorough_budget(input_bytes: int) -> float:
+    return max(0.05 * input_bytes, 32e6)
 
 
 def is_clustered(tally: Tally) -> bool:

@@ -40,6 +40,7 @@ class Tally:
     text_bytes: int = 0  # in the sampled lines
     read_bytes: int = 0  # read from the input to find them
     input_bytes: int = 0  # in the whole input, uncompressed
+    is_ordered: bool = False  # the keys are a sort's rows, whose order matters and whose slots do not
 
     @property
     def records(self) -> int:
@@ -71,8 +72,13 @@ class Tally:
     def shrink(self) -> None:
         """Bounds memory: the rarest keys lose their names, and their records stay in their slots."""
         for half in self.halves:
+            if self.is_ordered:
+                if _is_too_large(half):
+                    mean_length = sum(map(len, half.keys)) // len(half.keys)
+                    half.keys = thinned(half.keys, min(MAX_KEYS, MAX_KEY_BYTES // (1 + mean_length)) // 4)
+                continue
             rare = 1
-            while len(half.keys) > MAX_KEYS // 2 or sum(map(len, half.keys)) > MAX_KEY_BYTES // 2:
+            while _is_too_large(half):
                 for key in [key for key, count in half.keys.items() if count <= rare]:
                     slot = slot_of(key, self.slots)
                     half.dropped[slot] = half.dropped.get(slot, 0) + half.keys.pop(key)
@@ -83,3 +89,22 @@ class Tally:
 def add_counts(total: dict[Countable, int], more: dict[Countable, int]) -> None:
     for name, count in more.items():
         total[name] = total.get(name, 0) + count
+
+
+def thinned(counts: dict[str, int], points: int) -> dict[str, int]:
+    """About `points` of the rows, evenly spaced in their order, with the counts of those between them."""
+    step = -(-sum(counts.values()) // points)
+    kept, held, row = {}, 0, ""
+    for row in sorted(counts):
+        held += counts[row]
+        # Rounding to the nearest step keeps each row's rank unbiased, however often this is done.
+        if 2 * held > step:
+            kept[row] = (2 * held + step - 1) // (2 * step) * step
+            held -= kept[row]
+    if held > 0:
+        kept[row] = kept.get(row, 0) + held
+    return kept
+
+
+def _is_too_large(half: Half) -> bool:
+    return len(half.keys) > MAX_KEYS // 2 or sum(map(len, half.keys)) > MAX_KEY_BYTES // 2

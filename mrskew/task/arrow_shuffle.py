@@ -30,7 +30,7 @@ def can_send(states: Any, router: Router, codec: Codec) -> bool:
         has_text_keys
         and not states["key"].null_count
         and isinstance(codec, JsonCodec)
-        and not router.partition_map.splits
+        and not (router.partition_map.splits or router.partition_map.deals)
     )
 
 
@@ -54,10 +54,10 @@ def finished(contents: Iterable[bytes], aggregate: Aggregate, meter: LoadMeter) 
         progress.tick()
         if not (content.startswith(ARROW_TABLE) and held.take(table := _table(content))):
             return None
-        if meter.task.is_hashed:
+        if meter.is_hashed:
             hashed[meter.reducer] += len(table)
         else:
-            hashed.update(slots_of(map(quoted, table["key"].to_pylist()), meter.task.reducers))
+            hashed.update(slots_of(map(quoted, table["key"].to_pylist()), meter.reducers))
     meter.add(hashed.items())
     return held.combined().sort_by("key")
 

@@ -12,6 +12,7 @@ from mrjob import protocol as protocols
 from mrjob.job import MRJob
 
 from ..records import lines_of
+from .failures import Misuse
 
 Read = Callable[[bytes], tuple[Any, Any]]
 Write = Callable[[Any, Any], bytes]
@@ -79,6 +80,16 @@ def write_pairs(pairs: Pairs, write: Write, put: Callable[[bytes], object]) -> N
         if type(key) is not str or len(text := quoted(key)) != len(key) + 2 or "/" in key:
             text = dumps(key)
         put(f"{text}\t{value if type(value) is int else dumps(value)}\n".encode())
+
+
+def protocol_lines(pairs: Pairs, write: Write) -> list[str]:
+    """One line of Latin-1 for each pair."""
+    lines: list[bytes] = []
+    write_pairs(pairs, write, lines.append)
+    texts = b"".join(lines).decode("latin-1").split("\n")[:-1]
+    if len(texts) != len(lines):
+        raise Misuse("its protocol wrote a line break within a record")
+    return texts
 
 
 def block_reader(read: Read) -> Callable[[bytes], list[tuple[Any, Any]] | None] | None:

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from inspect import isgeneratorfunction
 from itertools import chain, repeat, starmap
-from typing import Any
+from typing import Any, TypeVar
 
 from mrjob.job import MRJob
 from mrjob.protocol import TextValueProtocol
@@ -16,13 +17,38 @@ from .encoding import Pairs, Read, block_reader, protocol_class
 from .failures import shown
 from .progress import Cursor
 
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a feed's lines come from."""
+
+    uri: str
+    starts_file: bool = False
+    is_sample: bool = False  # scraps from anywhere in the file
+
+    @staticmethod
+    def of_task() -> "Origin":
+        setting = os.environ.get
+        return Origin(setting("mapreduce_map_input_file", ""), setting("mapreduce_map_input_start") == "0")
+
+    @property
+    def name(self) -> str:
+        return self.uri.removeprefix("file://")
+
 
 class Feed:
     """The lines of some blocks, which can say which one is being worked on."""
 
-    def __init__(self, blocks: Iterable[bytes]) -> None:
+    def __init__(self, blocks: Iterable[bytes], origin: Origin | None = None) -> None:
+        self.origin = origin or Origin.of_task()
         self._blocks = iter(blocks)
         self._cursor = Cursor()
+
+    def each(self, items: list[Item]) -> Iterator[Item]:
+        """For a reader of whole blocks that goes through their lines itself."""
+        return self._cursor.over(items)
 
     def lines(self) -> Iterator[bytes]:
         return chain.from_iterable(self._batches(split_lines))
@@ -54,7 +80,7 @@ class Feed:
         return bool(self._cursor.current())
 
     def working_on(self) -> str | None:
-        source = os.environ.get("mapreduce_map_input_file", "").removeprefix("file://")  # noqa: SIM112
+        source = self.origin.name
         for line in self._cursor.current():
             text = line.decode(errors="replace") if isinstance(line, bytes) else line
             return f"input: {shown(text)}" + (f" in {source}" if source else "")

@@ -3,12 +3,12 @@
 import heapq
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from ..planning.partition_map import slots_of
+from ..planning.partition_map import PartitionMap, hashed, slots_of
 from .encoding import default_json_protocol
-from .spec import REPORT_PREFIX, ReduceTask
+from .spec import REPORT_PREFIX, side_file
 from .wire import Block
 
 HOT_KEYS = 10
@@ -29,44 +29,52 @@ def read_reports(side_dir: str) -> list[ReducerReport]:
 
 
 class LoadMeter:
-    def __init__(self, task: ReduceTask, reducer: int) -> None:
-        self.task, self.reducer = task, reducer
-        self._hashed = [0] * task.reducers
+    def __init__(self, partition_map: PartitionMap, reducer: int) -> None:
+        self.reducer, self.reducers = reducer, partition_map.reducers
+        self.is_hashed = partition_map == hashed(self.reducers)
+        self._split_keys = partition_map.splits.keys()
+        self._hashed = [0] * self.reducers
         self._shares: dict[str, int] = {}
         self._heaviest = [(1, "")] * HOT_KEYS
         self._open = "", 0  # the last key so far, which may go on in the next block
 
     def measured(self, block: Block) -> Block:
-        texts, sizes = block.texts, list(map(len, block.values))
-        if self.task.is_hashed:
+        self.count(block.texts, list(map(len, block.values)))
+        return block
+
+    def count(self, texts: list[str], sizes: list[int]) -> None:
+        """Takes distinct keys and their records."""
+        if self.is_hashed:
             self.add([(self.reducer, sum(sizes))])
         else:
-            self.add(zip(slots_of(texts, self.task.reducers), sizes))
+            self.add(zip(slots_of(texts, self.reducers), sizes))
         if texts[0] == self._open[0]:
             sizes[0] += self._open[1]
         else:
             self._close(*self._open)
         self._open = texts[-1], sizes.pop()
-        if max(sizes, default=0) > self._heaviest[0][0] or not self.task.split_keys.isdisjoint(texts):
+        if max(sizes, default=0) > self._heaviest[0][0] or (self._split_keys and self._split_keys & texts):
             for text, size in zip(texts, sizes):
-                if size > self._heaviest[0][0] or text in self.task.split_keys:
+                if size > self._heaviest[0][0] or text in self._split_keys:
                     self._close(text, size)
-        return block
 
     def add(self, records: Iterable[tuple[int, int]]) -> None:
         """Takes counts of records, each with the reducer that hashing would have sent them to."""
-        hashed = self._hashed
         for reducer, count in records:
-            hashed[reducer] += count
+            self._hashed[reducer] += count
 
-    def report(self) -> ReducerReport:
+    def save(self, side_dir: str) -> None:
         self._close(*self._open)
-        hashed = [(other, records) for other, records in enumerate(self._hashed) if records]
-        keys = {key: records for records, key in self._heaviest if records > 1} | self._shares
-        return ReducerReport(self.reducer, sum(self._hashed), hashed, keys, default_json_protocol())
+        others = [(other, records) for other, records in enumerate(self._hashed) if records]
+        keys = self._shares.copy()
+        for records, key in self._heaviest:
+            if records > 1:
+                keys[key] = keys.get(key, 0) + records
+        report = ReducerReport(self.reducer, sum(self._hashed), others, keys, default_json_protocol())
+        Path(side_file(side_dir, REPORT_PREFIX, self.reducer)).write_text(json.dumps(asdict(report)))
 
     def _close(self, key: str, records: int) -> None:
-        if key in self.task.split_keys and records:
-            self._shares[key] = records
+        if key in self._split_keys and records:
+            self._shares[key] = self._shares.get(key, 0) + records
         elif records > self._heaviest[0][0]:
             heapq.heapreplace(self._heaviest, (records, key))

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from ..bulk_step import BulkStep
 from ..records import line_blocks
-from ..step import split_mode, users_mapper, uses_arrow
+from ..step import kind_of, split_mode, users_mapper, uses_arrow
 from .buffer import SMALL, Groups, drained, grouped
 from .encoding import Pairs
 from .failures import blamed
@@ -26,6 +27,8 @@ _LOT = 1 / 100  # of a buffer: the combiner's results are routed while still in 
 def run_map(task: MapTask, context: Context) -> None:
     job = context.new_job("mapper")
     step = job.steps()[task.step]
+    if isinstance(step, BulkStep):
+        return step.run_map(job, task, context)
     codec = shuffle_codec(job, task.step)
     router = Router(task.partition_map, codec, context, by_values=split_mode(step) == "values")
     feed = Feed(pre_filtered(step, "mapper", line_blocks(context.stdin)))
@@ -58,6 +61,8 @@ def map_output(job: Any, step_num: int, feed: Feed, codec: Codec) -> Pairs:
 
 def mapper_pairs(job: Any, step_num: int, feed: Feed) -> Pairs:
     step = job.steps()[step_num]
+    if kind_of(step) == "search":
+        return step.matches(feed)
     if not uses_arrow(step):
         return mapped(job, step_num, feed, job.pick_protocols(step_num, "mapper")[0])
     from . import arrow

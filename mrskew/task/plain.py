@@ -3,6 +3,7 @@
 import io
 from contextlib import redirect_stdout
 
+from ..bulk_step import BulkStep
 from ..records import as_stream, line_blocks
 from ..step import users_mapper
 from .encoding import write_pairs
@@ -16,6 +17,8 @@ from .spec import Context, PlainTask
 def run_plain(task: PlainTask, context: Context) -> None:
     job = context.new_job(task.phase)
     step = job.steps()[task.step]
+    if isinstance(step, BulkStep):
+        return step.run_plain(job, task, context)
     blocks = pre_filtered(step, task.phase, line_blocks(context.stdin))
     feed = Feed(blocks)
     with blamed(

@@ -1,14 +1,13 @@
 """The reduce side of a balanced step, and the merge of split keys."""
 
-import json
 import os
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from itertools import chain, compress, count, islice
 from typing import Any
 
+from ..bulk_step import BulkStep
 from ..planning.partition_map import slot_of
 from ..step import aggregate_of, batch_mapper_of, merger_of, own_reducer
 from .aggregates import Aggregate
@@ -24,18 +23,20 @@ from .progress import Cursor
 from .pyarrow_import import load_pyarrow
 from .rows import ARROW_TABLE, STARTS_RUN, as_run, ordered
 from .sorting import in_order
-from .spec import PARTIALS_PREFIX, REPORT_PREFIX, Context, MergeTask, ReduceTask
+from .spec import PARTIALS_PREFIX, Context, MergeTask, ReduceTask, side_file
 from .wire import Block, Codec, shuffle_codec
 
 
 def run_reduce(task: ReduceTask, context: Context) -> None:
     job = context.new_job("reducer")
     step = job.steps()[task.step]
+    if isinstance(step, BulkStep):
+        return step.run_reduce(job, task, context)
     codec = shuffle_codec(job, task.step)
     reducer, merger, aggregate = own_reducer(step), merger_of(step), aggregate_of(step)
     reduce_whole = with_merger(reducer, merger, codec) if merger else reducer
-    set_aside = task.split_keys if merger else frozenset()
-    meter, cursor = LoadMeter(task, context.number), Cursor()
+    set_aside = task.partition_map.splits if merger else {}
+    meter, cursor = LoadMeter(task.partition_map, context.number), Cursor()
 
     def reduced(keys: list[Any], values: list[Any]) -> Pairs:
         if aggregate:
@@ -62,8 +63,7 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
         if aggregate and batch_mapper_of(step) and not (step["reducer_init"] or step["reducer_final"]):
             blocks = _finish_in_arrow(aggregate, write, meter, context)
         write_pairs(chain.from_iterable(results(blocks)), write, context.stdout.write)
-    with open(_side_file(REPORT_PREFIX, context), "w") as file:
-        json.dump(asdict(meter.report()), file)
+    meter.save(context.side_dir)
 
 
 def run_merge(task: MergeTask, context: Context) -> None:
@@ -124,14 +124,10 @@ def _finish_in_arrow(
 def _save_partials(text: str, key: Any, partials: Iterator[Any], codec: Codec, context: Context) -> None:
     """Keeps a share's results out of the reducer's output, in parcels that are addressed by their key."""
     address = str(slot_of(text, 1 << 32))
-    with open(_side_file(PARTIALS_PREFIX, context), "ab") as file:
+    with open(side_file(context.side_dir, PARTIALS_PREFIX, context.number), "ab") as file:
         for groups in grouped(codec.pack((key, partial) for partial in partials), codec.snapshot, SMALL):
             keys = list(groups)
             rows = codec.row_keys(keys, codec.key_texts(keys)), list(groups.values())
             # Each block is a run of its own, since Hadoop delivers lines with one address in any order.
             for run in codec.runs(ordered(rows)):
                 file.writelines(parcel(address, STARTS_RUN + block[1:]) for block in as_run(run))
-
-
-def _side_file(prefix: str, context: Context) -> str:
-    return os.path.join(context.side_dir, f"{prefix}{context.number:05d}")

@@ -5,8 +5,8 @@ Routing depends only on the map, the task's number and the mapper's output, so a
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, repeat
 from numbers import Number
 from typing import Any
 from zlib import crc32
@@ -26,7 +26,7 @@ class Router:
         self.partition_map = partition_map
         self._codec, self._send, self._by_values = codec, context.shuffle.send, by_values
         self._named = partition_map.keys | dict.fromkeys(partition_map.splits, SPLIT)
-        self._turn = context.number
+        self._turn = context.number * _GOLDEN if partition_map.deals else context.number
         self._last_sent: dict[int, str] = {}
 
     def route(self, groups: Groups) -> None:
@@ -46,9 +46,9 @@ class Router:
 
     def places(self, texts: list[str]) -> Iterator[int]:
         """The reducer of each key, or SPLIT."""
-        slots = self.partition_map.slots
-        places = map(slots.__getitem__, slots_of(texts, len(slots)))
-        return map(self._named.get, texts, places) if self._named else places
+        if self.partition_map.deals:
+            return repeat(SPLIT, len(texts))
+        return places_of(texts, self.partition_map.slots, self._named)
 
     def _by_reducer(self, keys: list[Key], column: list[Any]) -> Iterator[tuple[int, Rows]]:
         texts = self._codec.key_texts(keys)
@@ -67,6 +67,9 @@ class Router:
             yield reducer, (its[::2], its[1::2])
 
     def _divide(self, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
+        if self.partition_map.deals:
+            self._turn += len(values)
+            return dealt(values, self.partition_map.reducers, self._turn - len(values))
         split = self.partition_map.splits[self._codec.key_texts([key])[0]]
         if self._by_values:
             return by_value(split, values, self._codec.unpack(key, values))
@@ -74,10 +77,25 @@ class Router:
         return in_proportion(split, values, self._turn)
 
 
+def places_of(texts: list[str], slots: Sequence[int], named: dict[str, int]) -> Iterator[int]:
+    places = map(slots.__getitem__, slots_of(texts, len(slots)))
+    return map(named.get, texts, places) if named else places
+
+
+def dealt(values: list[Any], reducers: int, turn: int) -> Iterator[tuple[int, list[Any]]]:
+    """As cards are dealt, starting with reducer `turn`."""
+    return (((turn + at) % reducers, values[at::reducers]) for at in range(min(reducers, len(values))))
+
+
+def offset_of_turn(turn: int) -> float:
+    """From 0 up to 1. Added before rounding down, it shares out the odd records fairly over many turns."""
+    return (turn * _GOLDEN & 0xFFFFFFFF) / 2**32
+
+
 def in_proportion(split: Split, values: list[Any], turn: int) -> Iterator[tuple[int, list[Any]]]:
     """Cuts `values` into one run for each share. `turn` moves the odd records from share to share."""
     total = sum(weight for _, weight in split.shares)
-    position = (turn * _GOLDEN & 0xFFFFFFFF) * total >> 32
+    position = int(offset_of_turn(turn) * total)
     start = 0
     for reducer, weight in split.shares:
         position += weight * len(values)

@@ -18,7 +18,7 @@ from ..planning.partition_map import slot_count
 from ..planning.sample_size import Probing
 from ..planning.tally import OTHER_VALUES, Tally, add_counts
 from ..records import is_compressed, line_blocks
-from ..step import split_mode, users_mapper
+from ..step import kind_of, split_mode, users_mapper
 from .buffer import Groups, Key, grouped
 from .encoding import Pairs
 from .failures import explain
@@ -58,10 +58,11 @@ def run_sample(task: SampleTask, context: Context) -> None:
 class _Sampler:
     def __init__(self, task: SampleTask, context: Context) -> None:
         self._task, self._context = task, context
-        self._trial = Trial(context.new_job("mapper"), task.step)
+        self._trial = Trial(context.new_job("mapper"), task.step, task.brief)
         self._step, self._codec = self._trial.step, self._trial.codec
         self._combiner = Combiner(context, self._step, task.step, self._codec)
         self._examples: Groups = defaultdict(list)  # values of the hottest keys, for the split check
+        self._is_thorough = kind_of(self._step) in ("sort", "join")
         # A rate that the user chose is honoured, however long it takes.
         self._deadline = math.inf if task.rate else time.monotonic() + SAMPLE_SECONDS
 
@@ -71,9 +72,10 @@ class _Sampler:
         if task.rate:
             return self._round(reader, sample_size.at_rate(task.rate, size, reader.max_probes))
         if any(is_compressed(file.path) for file in task.files) and not task.pilot_only:
-            return self._round(reader, sample_size.in_one_pass(size, task.reducers))
+            return self._round(reader, sample_size.in_one_pass(size, task.reducers, self._is_thorough))
         pilot = self._round(reader, sample_size.pilot(size))
-        probing = sample_size.after_pilot(pilot, task.reducers, reader.max_probes, task.tolerance)
+        second_round = sample_size.thorough if self._is_thorough else sample_size.after_pilot
+        probing = second_round(pilot, task.reducers, reader.max_probes, task.tolerance)
         if not probing or task.pilot_only or time.monotonic() > self._deadline:
             return pilot
         tally = self._round(reader, probing)
@@ -84,7 +86,7 @@ class _Sampler:
     def sample_stdin(self, probing: Probing) -> Tally:
         task, context = self._task, self._context
         self._deadline = math.inf  # the input streams past in any case
-        tally = Tally(slot_count(task.reducers))
+        tally = self._new_tally()
         rng = random.Random(f"{task.seed} {context.number}")
         source = os.environ.get("mapreduce_map_input_file", "")  # noqa: SIM112 - Hadoop's spelling
         self._count(probe_stream(line_blocks(context.stdin), source, probing, rng, tally, math.inf), tally)
@@ -105,9 +107,12 @@ class _Sampler:
                     return found
         return None
 
+    def _new_tally(self) -> Tally:
+        return Tally(slot_count(self._task.reducers), is_ordered=kind_of(self._step) == "sort")
+
     def _round(self, reader: Reader, probing: Probing) -> Tally:
         task = self._task
-        tally = Tally(slot_count(task.reducers))
+        tally = self._new_tally()
         self._count(probe_files(task.files, reader, probing, task.seed, tally, self._deadline), tally)
         return tally
 

@@ -6,7 +6,7 @@ Memory is bounded however many values one key has, since the runs wait on disk.
 import os
 import tempfile
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -16,10 +16,20 @@ from .rows import STARTS_RUN, Rows, as_run, cut, decoded
 FAN_IN = 200
 
 _Run = list[tuple[int, int]]  # the offset and length of each block
+_Combine = Callable[[list[Rows]], Rows]
 
 
 def in_order(contents: Iterable[bytes], spill_dir: str) -> Iterator[Rows]:
     """Takes encoded blocks. In each block that it gives, no key is repeated, and no value is bare."""
+    return chain.from_iterable(map(cut, _merged_runs(contents, spill_dir, _grouped)))
+
+
+def keys_in_order(contents: Iterable[bytes], spill_dir: str) -> Iterator[list[str]]:
+    """The same for rows that are all key. Each copy of a key is kept."""
+    return (keys for keys, _ in _merged_runs(contents, spill_dir, _interleaved))
+
+
+def _merged_runs(contents: Iterable[bytes], spill_dir: str, combine: _Combine) -> Iterator[Rows]:
     with tempfile.TemporaryFile(dir=spill_dir) as file:
 
         def stored(contents: Iterable[bytes]) -> list[_Run]:
@@ -34,7 +44,8 @@ def in_order(contents: Iterable[bytes], spill_dir: str) -> Iterator[Rows]:
             return runs
 
         def merged(runs: list[_Run]) -> Iterator[Rows]:
-            return _merged([(decoded(os.pread(file.fileno(), size, at)) for at, size in run) for run in runs])
+            sources = [(decoded(os.pread(file.fileno(), size, at)) for at, size in run) for run in runs]
+            return map(combine, _rounds(sources))
 
         runs = stored(contents)
         while len(runs) > FAN_IN:
@@ -46,12 +57,11 @@ def in_order(contents: Iterable[bytes], spill_dir: str) -> Iterator[Rows]:
                 longer += stored(chain.from_iterable(pieces))
                 del runs[:count]
             runs = longer + runs
-        for rows in merged(runs):
-            yield from cut(rows)
+        yield from merged(runs)
 
 
-def _merged(sources: list[Iterator[Rows]]) -> Iterator[Rows]:
-    """Moves slices of blocks, not single rows, so that the comparing is done in C."""
+def _rounds(sources: Sequence[Iterator[Rows]]) -> Iterator[list[Rows]]:
+    """A slice of each run at a time, not single rows, so that the comparing is done in C."""
     heads: list[Rows] = [([], []) for _ in sources]
     low_marks = [0] * len(sources)
     while True:
@@ -66,16 +76,32 @@ def _merged(sources: list[Iterator[Rows]]) -> Iterator[Rows]:
             return
         # Nothing unread sorts before `bound`. Its values in later runs must wait for the rest of this run's.
         bound, bounding_run = min(ends)
-        groups: dict[Any, list[Any]] = {}
+        slices = []
         for number, (keys, column) in enumerate(heads):
             ready = (bisect_right if number <= bounding_run else bisect_left)(keys, bound)
-            for key, values in zip(keys[:ready], column):
-                if key not in groups:
-                    groups[key] = values if type(values) is list else [values]
-                elif type(values) is list:
-                    groups[key] += values
-                else:
-                    groups[key].append(values)
+            slices.append((keys[:ready], column[:ready]))
             del keys[:ready], column[:ready]
-        keys = sorted(groups)
-        yield keys, list(map(groups.__getitem__, keys))
+        yield slices
+
+
+def _grouped(slices: list[Rows]) -> Rows:
+    groups: dict[Any, list[Any]] = {}
+    for rows in slices:
+        for key, values in zip(*rows):
+            if key not in groups:
+                groups[key] = values if type(values) is list else [values]
+            elif type(values) is list:
+                groups[key] += values
+            else:
+                groups[key].append(values)
+    keys = sorted(groups)
+    return keys, list(map(groups.__getitem__, keys))
+
+
+def _interleaved(slices: list[Rows]) -> Rows:
+    progress.tick()
+    merged: list[str] = []
+    for keys, _ in slices:
+        merged += keys
+    merged.sort()  # it finds the runs, and only merges them
+    return merged, []

@@ -5,15 +5,20 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal
 
 from ..files import InputFile, Reader
-from ..planning.partition_map import PartitionMap, hashed
+from ..planning.partition_map import PartitionMap
 from ..planning.sample_size import TOLERANCE, Probing
 
 Phase = Literal["mapper", "combiner", "reducer"]
 SplitMode = Literal["records", "values"]
+Kind = Literal["keys", "search", "sort", "join"]
 
 # The names of a reducer's side files, which end in its number.
 REPORT_PREFIX = "report-"
 PARTIALS_PREFIX = "partials-"
+
+
+def side_file(side_dir: str, prefix: str, reducer: int) -> str:
+    return f"{side_dir}/{prefix}{reducer:05d}"
 
 
 def part_name(number: int) -> str:
@@ -36,19 +41,14 @@ class MapTask:
 
     step: int
     partition_map: PartitionMap
+    brief: Any = None  # what the launcher has found out for the step's tasks; a join's is a `Brief`
 
 
 @dataclass(frozen=True)
 class ReduceTask:
     step: int
-    reducers: int
-    split_keys: frozenset[str]
-    is_hashed: bool
-
-    @staticmethod
-    def under(step: int, partition_map: PartitionMap) -> "ReduceTask":
-        reducers = partition_map.reducers
-        return ReduceTask(step, reducers, frozenset(partition_map.splits), partition_map == hashed(reducers))
+    partition_map: PartitionMap
+    brief: Any = None
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class PlainTask:
 
     step: int
     phase: Phase
+    brief: Any = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class SampleTask:
     tolerance: float = TOLERANCE
     pilot_only: bool = False
     source: Reader | Probing | None = None  # the engine's part: how to read `files`, or to probe stdin
+    brief: Any = None
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Iterable
+from itertools import chain, repeat
 from typing import Any
 
+from mrjob.protocol import BytesProtocol
+
+from ..bulk_step import BulkStep
 from ..errors import PathError, TaskError
 from ..step import users_mapper
 from .encoding import Pairs
 from .failures import explain
-from .feed import Feed
+from .feed import Feed, Origin
 from .mapper import map_output
 from .pipes import pre_filtered
 from .wire import codec_for, shuffle_codec
@@ -18,10 +22,13 @@ TOLERATED_FAILURES = 20
 
 
 class Trial:
-    def __init__(self, job: Any, step_num: int) -> None:
-        self._job, self._step_num = job, step_num
+    def __init__(self, job: Any, step_num: int, brief: Any = None) -> None:
+        self._job, self._step_num, self._brief = job, step_num, brief
         self.step = self._job.steps()[step_num]
-        if "reducer" in self.step.description(step_num):
+        if isinstance(self.step, BulkStep):
+            raw = BytesProtocol()  # its keys are text already
+            self.codec = codec_for(raw.read, raw.write)
+        elif "reducer" in self.step.description(step_num):
             self.codec = shuffle_codec(job, step_num)
         else:
             self.codec = codec_for(*job.pick_protocols(step_num, "mapper"))
@@ -31,10 +38,10 @@ class Trial:
         """The mapper's output for some lines of one file. It skips a line on which the mapper fails."""
         if source:
             os.environ.update(mapreduce_map_input_file=source, map_input_file=source)
-        feed = Feed(pre_filtered(self.step, "mapper", blocks))
+        feed = Feed(pre_filtered(self.step, "mapper", blocks), Origin(source, is_sample=True))
         while True:
             try:
-                yield from map_output(self._job, self._step_num, feed, self.codec)
+                yield from self._output(feed)
                 return
             except (PathError, TaskError):
                 raise
@@ -43,3 +50,9 @@ class Trial:
                 if self._failures > TOLERATED_FAILURES or not feed.is_mid_block:
                     subject = feed.working_on()
                     raise TaskError(explain(error, "the mapper", users_mapper(self.step), subject)) from None
+
+    def _output(self, feed: Feed) -> Pairs:
+        if isinstance(self.step, BulkStep):
+            keys = self.step.sampled_keys(self._job, self._step_num, self._brief, feed)
+            return zip(chain.from_iterable(keys), repeat(0))
+        return map_output(self._job, self._step_num, feed, self.codec)

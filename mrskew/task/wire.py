@@ -1,7 +1,8 @@
 """Codecs: they carry keys and values so that user code sees what the job's own protocol would deliver.
 
 A row's key is the key's text. A tab and more may follow, which orders the rows of one key: with
-SORT_VALUES, the text of the row's one value. Codecs work on whole columns, so that the loops are in C.
+SORT_VALUES, the text or the code of the row's one value.
+Codecs work on whole columns, so that the loops are in C.
 """
 
 import io
@@ -11,7 +12,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from mrjob import protocol as protocols
 
@@ -19,6 +20,8 @@ from .buffer import Key
 from .encoding import Pairs, Read, Write, all_quoted, json_dumps_of, json_encoder, protocol_class, to_json
 from .rows import Rows, as_lists, cut, ordered
 
+TYPED: Final = "typed"
+SortValues = bool | Literal["typed"]
 _SORTED_AT_ONCE = 1 << 17
 SCALARS = frozenset({str, int, float, bool, type(None)})
 _sorted_json = json_encoder(sort_keys=True)
@@ -37,7 +40,7 @@ class Codec(ABC):
     is_keyed = True
     snapshot: Callable[[Any], str] = staticmethod(to_json)
 
-    def __init__(self, read: Read, write: Write, sort_values: bool) -> None:
+    def __init__(self, read: Read, write: Write, sort_values: SortValues) -> None:
         self.read, self.write, self.sort_values = read, write, sort_values
 
     @abstractmethod
@@ -88,11 +91,20 @@ class Codec(ABC):
         row_keys, lists = [], as_lists(rows[1])
         for row_key, values in zip(rows[0], lists):
             text, _, ending = row_key.partition("\t")
-            row_keys += [f"{text}\t{sortable}{ending}" for sortable in map(self._sortable, values)]
+            row_keys += [f"{text}\t{sortable}{ending}" for sortable in self._sortables(text, values)]
         return row_keys, list(chain.from_iterable(lists))
 
-    def _in_value_order(self, lists: list[list[Any]]) -> list[list[Any]]:
-        return [sorted(values, key=self._sortable) for values in lists] if self.sort_values else lists
+    def _sortables(self, key: Key, values: list[Any]) -> Iterable[str]:
+        if self.sort_values != TYPED:
+            return map(self._sortable, values)
+        from .ordering import code
+
+        return map(code, self.unpack(key, values))
+
+    def _in_value_order(self, keys: list[Any], lists: list[list[Any]]) -> list[list[Any]]:
+        if not self.sort_values:
+            return lists
+        return [ordered((list(self._sortables(key, values)), values))[1] for key, values in zip(keys, lists)]
 
 
 def _by_text(rows: Rows) -> tuple[list[str], list[str], list[list[Any]]]:
@@ -116,7 +128,9 @@ def _by_text(rows: Rows) -> tuple[list[str], list[str], list[list[Any]]]:
 class JsonCodec(Codec):
     """For mrjob's JSON protocols. Keys get one spelling, whichever JSON library a node has."""
 
-    def __init__(self, read: Read, write: Write, sort_values: bool, dumps: Callable[[Any], str]) -> None:
+    def __init__(
+        self, read: Read, write: Write, sort_values: SortValues, dumps: Callable[[Any], str]
+    ) -> None:
         super().__init__(read, write, sort_values)
         # The libraries differ in what they make of a Decimal or a named tuple, so this is the job's own.
         self.snapshot = dumps
@@ -155,7 +169,7 @@ class JsonCodec(Codec):
         return _thawed(values)
 
     def reopen(self, keys: list[Any], lists: list[list[Any]]) -> tuple[list[Any], list[list[Any]]]:
-        return _thawed(keys), _all_thawed(self._in_value_order(lists))
+        return _thawed(keys), _all_thawed(self._in_value_order(keys, lists))
 
     def opened(self, rows: Rows) -> Block:
         texts, firsts, lists = _by_text(rows)
@@ -191,7 +205,7 @@ class ProtocolCodec(Codec):
     Both are held as Latin-1, one character to a byte.
     """
 
-    def __init__(self, read: Read, write: Write, sort_values: bool) -> None:
+    def __init__(self, read: Read, write: Write, sort_values: SortValues) -> None:
         super().__init__(read, write, sort_values)
         kind = protocol_class(read)
         # The read method that mrjob's pickle, repr and JSON protocols share splits at the first tab.
@@ -222,7 +236,7 @@ class ProtocolCodec(Codec):
         return [self.read(f"{key!s}{value}".encode("latin-1"))[1] for value in values]
 
     def reopen(self, keys: list[Any], lists: list[list[Any]]) -> tuple[list[Any], list[list[Any]]]:
-        return self._block(keys, self._in_value_order(lists))[1:]
+        return self._block(keys, self._in_value_order(keys, lists))[1:]
 
     def opened(self, rows: Rows) -> Block:
         texts, _, lists = _by_text(rows)
@@ -256,7 +270,7 @@ def _pickled_key(key: Any) -> bytes:
     return buffer.getvalue().decode("latin-1").encode("unicode_escape")
 
 
-def codec_for(read: Read, write: Write, sort_values: bool = False) -> Codec:
+def codec_for(read: Read, write: Write, sort_values: SortValues = False) -> Codec:
     dumps = json_dumps_of(write)
     if dumps and protocol_class(read) is protocol_class(write):
         return JsonCodec(read, write, sort_values, dumps)
@@ -270,4 +284,4 @@ def shuffle_codec(job: Any, step_num: int) -> Codec:
         write = job.pick_protocols(step_num, "mapper")[1]
     else:
         write = getattr(read, "__self__", job.internal_protocol()).write
-    return codec_for(read, write, bool(job.sort_values()))
+    return codec_for(read, write, TYPED if job.sort_values() == TYPED else bool(job.sort_values()))

@@ -1,0 +1,40 @@
+"""Finds lines by a regular expression: mrskew run text-search --pattern REGEX INPUT..."""
+
+import re
+from typing import Any
+
+from mrjob.protocol import TextValueProtocol
+
+from mrskew import SkewJob
+from mrskew.errors import MrskewError
+from mrskew.search import SearchStep
+
+
+class TextSearch(SkewJob):
+    """Prints each matching line once, as mrjob's JSON lines, keyed by the text of its first match."""
+
+    def configure_args(self) -> None:
+        super().configure_args()
+        add = self.add_passthru_arg
+        add("--pattern", metavar="REGEX", help="in Python's syntax; it is tried on each line")
+        add("--ignore-case", action="store_true", help="match capital and small letters alike")
+        add("--only-lines", action="store_true", help="print the lines alone, as text")
+
+    def output_protocol(self) -> Any:
+        return TextValueProtocol() if self.options.only_lines else super().output_protocol()
+
+    def steps(self) -> list[Any]:
+        if self.options.pattern is None:
+            raise MrskewError("say what to search for, with --pattern REGEX")
+        try:
+            return [
+                SearchStep(re.compile(self.options.pattern, re.IGNORECASE if self.options.ignore_case else 0))
+            ]
+        except (re.error, OverflowError, RecursionError) as error:
+            raise MrskewError(
+                f"--pattern {self.options.pattern!r} is not a regular expression: {error}"
+            ) from None
+
+
+if __name__ == "__main__":
+    TextSearch.run()

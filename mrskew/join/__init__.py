@@ -1,0 +1,1 @@
+"""Joins that neither a hot key nor its output can unbalance."""

@@ -1,0 +1,139 @@
+"""On the launcher: tells a join's files apart, and chooses between a broadcast and a shuffle."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from math import ceil
+
+from .. import balancing
+from ..errors import TaskError
+from ..files import InputFile, is_remote
+from ..launch import Engine
+from ..planning import joins
+from ..records import HADOOP_ONLY_SUFFIXES, as_stream, decompressed, normalised
+from ..settings import Settings
+from ..steps import SMALLEST_SPLIT_NAME, StepInfo
+from .brief import Brief, Source
+from .kinds import LEFT, RIGHT, SIDE_NAMES, SIDES
+from .reducing import TABLE_BYTES
+from .routing import ROW_BYTES
+
+BROADCAST_MB = 10
+_HEAD_BYTES = 1 << 16
+_BUCKET_BYTES = 1 << 20  # of the smaller side, whose table then stays in the CPU's cache
+_MOST_BUCKETS = 4096  # over all the reducers
+_FREE_BROADCAST_BYTES = 100_000  # a task reads this much in less time than it takes to start
+_FEW_PAIRS = 10**6
+_UNSPLIT = 1 << 62
+
+
+def briefed(engine: Engine, step: StepInfo) -> StepInfo:
+    join = step.definition
+    sources = []
+    for side, paths in enumerate([engine.inputs[: join.left_paths], engine.inputs[join.left_paths :]]):
+        files = [file for its_files in paths for file in its_files]
+        layouts = join.layouts(side, files, partial(_heads, engine))
+        sources += [
+            Source(file, engine.uri_in_tasks(file), side, layout) for file, layout in zip(files, layouts)
+        ]
+    step = replace(step, brief=Brief(tuple(sources)))
+    smallest = join.smallest_split(step.brief)
+    return _with_splits_of(smallest, step) if smallest else unsplit(step)
+
+
+def arranged(engine: Engine, step: StepInfo, settings: Settings) -> tuple[StepInfo, str | None]:
+    """The step as it is to run, and a remark for the summary if it has no reducers."""
+    brief: Brief = step.brief
+    sizes = [sum(source.file.text_size for source in brief.on(side)) for side in SIDES]
+    step = replace(step, growth=_growth(engine, step, settings, sizes))
+    reducers = step.reducers or engine.default_reducers(step, round(step.growth * sum(sizes)))
+    for side in sorted([RIGHT, LEFT], key=sizes.__getitem__):
+        if texts := _to_broadcast(engine, step, settings, side, sizes):
+            description = {name: value for name, value in step.description.items() if name != "reducer"}
+            step = replace(step, description=description, reducers=0, brief=replace(brief, broadcast=texts))
+            size = sum(map(len, texts.values()))
+            return (
+                step,
+                f"no shuffle, since every mapper was given the {SIDE_NAMES[side]} side ({size:,} bytes)",
+            )
+    buckets = max(1, min(ceil(min(sizes) / reducers / _BUCKET_BYTES), _MOST_BUCKETS // reducers))
+    return replace(step, brief=replace(brief, buckets=buckets)), None
+
+
+def needs_whole_files(step: StepInfo, error: TaskError) -> bool:
+    return not step.brief.reads_whole_files and step.definition.may_have_cut_a_record(str(error))
+
+
+def unsplit(step: StepInfo) -> StepInfo:
+    return replace(_with_splits_of(_UNSPLIT, step), brief=replace(step.brief, reads_whole_files=True))
+
+
+def _with_splits_of(smallest: int, step: StepInfo) -> StepInfo:
+    stated = step.jobconf.get(SMALLEST_SPLIT_NAME, "")
+    smallest = max(smallest, int(stated) if stated.isdecimal() else 1)
+    return (
+        replace(step, jobconf=step.jobconf | {SMALLEST_SPLIT_NAME: str(smallest)}) if smallest > 1 else step
+    )
+
+
+def _growth(engine: Engine, step: StepInfo, settings: Settings, sizes: list[int]) -> float:
+    """A small input may form a great many pairs, and then deserves more reducers than its size says."""
+    may_add_reducers = engine.default_reducers(step, sum(sizes)) < engine.default_reducers(step, _UNSPLIT)
+    is_open = may_add_reducers and not (step.reducers or settings.plan or settings.strategy == "hash")
+    if not (is_open and step.definition.how.forms_pairs and sizes[LEFT] * sizes[RIGHT] > 16 * _FEW_PAIRS):
+        return 1
+    samples = balancing.take_samples(engine, step, step.brief.files, settings, 2, pilot_only=True)
+    if samples[-1].failure:
+        return 1
+    rows = sum(sample.tally.records * sample.tally.scale for sample in samples)
+    load = joins.estimate(samples[LEFT].tally, samples[RIGHT].tally, forms_pairs=True).total
+    return max(1, load / max(1, 2 * rows))
+
+
+def _to_broadcast(
+    engine: Engine, step: StepInfo, settings: Settings, side: int, sizes: list[int]
+) -> dict[Source, bytes] | None:
+    join, sources = step.definition, step.brief.on(side)
+    streamed = [source.file for source in step.brief.on(1 - side)]
+    if not (join.how.can_broadcast(side) and streamed and join.broadcast_mb != 0):
+        return None
+    if any(source.file.path.endswith(HADOOP_ONLY_SUFFIXES) for source in sources) or len(set(sources)) < len(
+        sources
+    ):
+        return None
+    if join.broadcast_mb is None:
+        asks_for_shuffle = step.reducers or settings.plan or settings.strategy == "hash"
+        # Each mapper parses the whole side. And mappers share out input, not the pairs that it forms.
+        is_repeated_too_often = engine.map_tasks(step, streamed) * (
+            sizes[side] - _FREE_BROADCAST_BYTES
+        ) > 2 * sum(sizes)
+        multiplies = step.growth > 4 and engine.default_reducers(step, round(step.growth * sum(sizes))) > 1
+        if asks_for_shuffle or is_repeated_too_often or multiplies:
+            return None
+    room = int((join.broadcast_mb or BROADCAST_MB) * 1e6)
+    if sum(source.file.size for source in sources) > room:
+        return None
+    texts = {}
+    for source in sources:
+        texts[source] = _start(engine, source.file, room + 1)
+        if (room := room - len(texts[source])) < 0:
+            return None
+    in_memory = sum(len(text) + 2 * ROW_BYTES * text.count(b"\n") for text in texts.values())
+    return texts if join.broadcast_mb or in_memory <= 2 * TABLE_BYTES else None
+
+
+def _heads(engine: Engine, files: list[InputFile]) -> Iterator[bytes]:
+    head = partial(_start, engine, size=_HEAD_BYTES)
+    with ThreadPoolExecutor(8) as pool:
+        for start in range(0, len(files), 256):  # not all at once, since each is held until it is used
+            some = files[start : start + 256]
+            yield from (pool.map if is_remote(some[0].path) else map)(head, some)
+
+
+def _start(engine: Engine, file: InputFile, size: int) -> bytes:
+    """Whole lines that make up at least `size` bytes, or all that there are."""
+    with engine.open(file) as stream:
+        text = as_stream(normalised(decompressed(stream, file.path)))
+        start = text.read(size)
+        return start if start.endswith(b"\n") else start + text.readline()

@@ -1,0 +1,133 @@
+"""A join's tasks, whatever its rows are made of."""
+
+import io
+import os
+import shutil
+import tempfile
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+from ..bulk_step import BulkStep
+from ..errors import MrskewError
+from ..files import InputFile
+from ..records import line_blocks
+from ..task import progress
+from ..task.failures import blamed
+from ..task.feed import Feed, Origin
+from ..task.spec import Context, MapTask, PlainTask, ReduceTask
+from .brief import Brief, Source
+from .kinds import KINDS, RIGHT, SIDE_NAMES, Batch
+from .matching import Matcher, Output
+from .reducing import reduce_rows
+from .routing import JoinRouter
+
+_LOT_BYTES = 1 << 17
+
+# Gives the first bytes of each file's text.
+Heads = Callable[[list[InputFile]], Iterator[bytes]]
+
+
+class JoinStep(BulkStep):
+    mrskew_kind = "join"
+
+    def __init__(self, options: Any) -> None:
+        super().__init__()
+        for name in SIDE_NAMES:
+            if not getattr(options, name):
+                raise MrskewError(f"a join needs its {name} side: --{name} PATH")
+        self.how = KINDS[options.how]
+        self.left_paths: int = len(options.left)  # the job's other input paths are the right side's
+        self.broadcast_mb: float | None = options.broadcast_mb
+
+    def layouts(self, side: int, files: list[InputFile], heads: Heads) -> list[Any]:
+        """On the launcher: what tasks must know to read each file."""
+        return [None] * len(files)
+
+    def smallest_split(self, brief: Brief) -> int | None:
+        """None: a file must be read by one task."""
+        return 1
+
+    def may_have_cut_a_record(self, failure: str) -> bool:
+        return False
+
+    def mapper_of(self, side: int) -> Any:
+        """The user's function that reads a side, if there is one."""
+
+    @abstractmethod
+    def batches(self, job: Any, source: Source, brief: Brief, feed: Feed) -> Iterator[Batch]: ...
+
+    @abstractmethod
+    def output(self, job: Any, brief: Brief, stdout: BinaryIO) -> Output: ...
+
+    def sampled_keys(self, job: Any, step_num: int, brief: Any, feed: Feed) -> Iterator[list[str]]:
+        """Empty keys are dropped or dealt evenly, so a plan leaves them out."""
+        source = brief.sources_at(feed.origin.uri)[0]
+        return (list(filter(None, keys)) for keys, _ in self.batches(job, source, brief, feed))
+
+    def run_map(self, job: Any, task: MapTask, context: Context) -> None:
+        context.shuffle.send(0, b"")  # Hadoop would discard the first part, header and all, if it got nothing
+        for side, batches in self._input(job, task.brief, context.stdin):
+            router = JoinRouter(side, self.how, task.partition_map, task.brief.buckets, context)
+            for keys, rows in batches:
+                if side == RIGHT and not self.how.forms_pairs:
+                    keys = list(dict.fromkeys(keys))
+                    rows = [""] * len(keys)
+                router.route(keys, rows)
+            router.flush()
+
+    def run_reduce(self, job: Any, task: ReduceTask, context: Context) -> None:
+        reduce_rows(self.how, task.partition_map, self._started(job, task.brief, context), context)
+
+    def run_plain(self, job: Any, task: PlainTask, context: Context) -> None:
+        """A broadcast join."""
+        brief: Brief = task.brief
+        held = (
+            batch
+            for source, text in brief.broadcast.items()
+            for batch in self._read(
+                job, source, brief, io.BytesIO(text), Origin(source.file.uri, starts_file=True)
+            )
+        )
+        streamed = (batch for _, batches in self._input(job, brief, context.stdin) for batch in batches)
+        [side] = {source.side for source in brief.broadcast}
+        Matcher(self.how, self._started(job, brief, context)).match(side, held, streamed)
+
+    def _started(self, job: Any, brief: Brief, context: Context) -> Output:
+        output = self.output(job, brief, context.stdout)
+        if context.number == 0:
+            output.start()
+        return output
+
+    def _input(self, job: Any, brief: Brief, stdin: BinaryIO) -> Iterator[tuple[int, Iterator[Batch]]]:
+        """The task's rows, once for each time that the join names their file."""
+        origin = Origin.of_task()
+        sources = brief.sources_at(origin.uri)
+        origin = Origin(sources[0].file.uri, origin.starts_file)  # the user's own name for it
+        if len(sources) == 1:
+            yield sources[0].side, self._read(job, sources[0], brief, stdin, origin)
+            return
+        with tempfile.TemporaryFile(dir=os.getcwd()) as copy:
+            shutil.copyfileobj(stdin, copy)
+            for source in sources:
+                copy.seek(0)
+                yield source.side, self._read(job, source, brief, copy, origin)
+
+    def _read(
+        self, job: Any, source: Source, brief: Brief, stream: BinaryIO, origin: Origin
+    ) -> Iterator[Batch]:
+        feed = Feed(line_blocks(stream), origin)
+        with blamed(f"the {SIDE_NAMES[source.side]} mapper", self.mapper_of(source.side), feed.working_on):
+            yield from self.batches(job, source, brief, feed)
+
+
+def lots(lines: Iterable[str]) -> Iterator[bytes]:
+    """The lines, each with its line feed, in pieces that follow their length so as to stay small."""
+    unread, count = iter(lines), 4
+    while lot := list(islice(unread, count)):
+        progress.tick()
+        lot.append("")
+        text = "\n".join(lot).encode("latin-1")
+        count = max(1, min(8 * count, count * _LOT_BYTES // len(text)))
+        yield text

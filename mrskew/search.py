@@ -1,0 +1,87 @@
+"""A step that finds lines by a regular expression, and passes over most of the others unread."""
+
+import re
+import sys
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import chain, compress
+from operator import itemgetter
+from typing import Any
+
+from .step import SkewStep
+from .task.encoding import Pairs
+from .task.feed import Feed, text_lines
+
+# Where more of the lines than this have a literal, it is quicker to try the pattern on them all.
+_COMMON = 0.3
+_BLOCKS_BETWEEN_TRIES = 16
+
+
+class SearchStep(SkewStep):
+    """Yields each matching line once, keyed by the text of its first match."""
+
+    mrskew_kind = "search"
+
+    def __init__(self, pattern: re.Pattern[str]) -> None:
+        super().__init__(mapper=self._map_line, reducer=self._keep, split="records")
+        self._pattern = pattern
+
+    def matches(self, feed: Feed) -> Pairs:
+        return chain.from_iterable(map(self._matching, _candidates(self._pattern, feed)))
+
+    def _matching(self, lines: list[str]) -> Pairs:
+        found = list(map(self._pattern.search, lines))
+        return zip(map(itemgetter(0), filter(None, found)), compress(lines, found))
+
+    def _map_line(self, _: object, line: str) -> Pairs:
+        return self._matching([line])
+
+    def _keep(self, match: str, lines: Iterator[str]) -> Pairs:
+        for line in lines:
+            yield match, line
+
+
+def _candidates(pattern: re.Pattern[str], feed: Feed) -> Iterator[list[str]]:
+    """For each block, lines among which are all that match."""
+    parser = import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
+    literals = _needed(parser.parse(pattern.pattern, pattern.flags))
+    screen = re.compile(
+        f"(?:{'|'.join(map(re.escape, literals))}).*", pattern.flags & (re.IGNORECASE | re.ASCII)
+    )
+    pause = 0
+    for block in feed.blocks():
+        text = _decoded(block) if literals and pause <= 0 else None
+        pause -= 1
+        if text is None:
+            yield text_lines(block)
+            continue
+        lines = [text[text.rfind("\n", 0, hit.start()) + 1 : hit.end()] for hit in screen.finditer(text)]
+        if sum(map(len, lines)) > _COMMON * len(text):
+            pause = _BLOCKS_BETWEEN_TRIES
+        yield lines
+
+
+def _decoded(block: bytes) -> str | None:
+    try:
+        return block.decode()
+    except UnicodeDecodeError:
+        return None  # mrjob's protocol has its own way with such lines
+
+
+def _needed(items: Any) -> list[str]:
+    """Texts of which every match holds one, from Python's own parse of the pattern; or none."""
+    choices: list[list[str]] = []
+    run = ""
+    for operator, argument in items:
+        if operator.name == "LITERAL" and argument != ord("\n"):
+            run += chr(argument)
+            choices.append([run])
+            continue
+        run = ""
+        if operator.name == "SUBPATTERN" and not any(argument[1:3]):  # it sets no flags of its own
+            choices.append(_needed(argument[3]))
+        elif operator.name in ("MAX_REPEAT", "MIN_REPEAT") and argument[0] > 0:
+            choices.append(_needed(argument[2]))
+        elif operator.name == "BRANCH" and all(branches := list(map(_needed, argument[1]))):
+            choices.append(list(chain.from_iterable(branches)))
+    return max(filter(None, choices), key=lambda texts: min(map(len, texts)) / len(texts), default=[])

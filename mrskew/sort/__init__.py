@@ -1,0 +1,1 @@
+"""Total order across the parts."""
