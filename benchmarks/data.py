@@ -50,13 +50,13 @@ def key_value_file(name, make_keys, line_bytes=0):
 
 
 def sized(kind, megabytes):
-    """A file of about that size: "text", "documents", "zipf", "sales" or "distinct"."""
+    """A file of about that size, of one of the kinds in `_MAKERS`."""
     path = CACHE / f"{kind}-{megabytes}.txt"
     if not path.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
         room = megabytes * 10**6
         with open(path.with_suffix(".unfinished"), "wb") as file:
-            for lines in _MAKERS[kind](np.random.default_rng(1)):
+            for lines in _MAKERS[kind](np.random.default_rng(1), megabytes):
                 data = "".join(lines).encode()
                 room -= file.write(data[: data.find(b"\n", room - 1) + 1 or len(data)])
                 if room <= 0:
@@ -73,18 +73,18 @@ def _english():
     return re.sub(r"[\x00-\x09\x0b-\x1f]", " ", text)
 
 
-def _text(_):
+def _text(*_):
     return itertools.repeat([_english()])
 
 
-def _documents(_):
+def _documents(*_):
     lines = _english().splitlines()
     texts = [" ".join(" ".join(lines[start : start + 20]).split()) for start in range(0, len(lines), 20)]
     for first in itertools.count(step=len(texts)):
         yield [f"{number}\t{text}\n" for number, text in enumerate(texts, first)]
 
 
-def _zipf(rng):
+def _zipf(rng, _):
     shares = np.cumsum(1 / np.arange(1, 1_000_001))
     while True:
         keys = np.searchsorted(shares / shares[-1], rng.random(_CHUNK)) * 7919 % 1_000_003
@@ -94,15 +94,35 @@ def _zipf(rng):
         ]
 
 
-def _sales(rng):
+def _sales(rng, _):
     while True:
         columns = (rng.integers(1, limit, _CHUNK).tolist() for limit in (21, 1001, 10, 10_000))
         yield [f"region{a},product{b},{units},{cents},2024-05-17\n" for a, b, units, cents in zip(*columns)]
 
 
-def _distinct(rng):
+def _distinct(rng, _):
     while True:
         yield [f"{key:016x}\t{key % 1000}\t2024-05-17\n" for key in rng.integers(0, 2**63, _CHUNK).tolist()]
 
 
-_MAKERS = {"text": _text, "documents": _documents, "zipf": _zipf, "sales": _sales, "distinct": _distinct}
+def _orders(rng, megabytes):
+    """Their customers follow Zipf's law, and about a tenth are not in a customers file a sixth the size."""
+    yield ["order,customer,cents,date\n"]
+    customers = megabytes * 6000
+    shares, names = np.cumsum(1 / np.arange(1, customers + 1)), rng.permutation(customers)
+    for first in itertools.count(step=_CHUNK):
+        keys = names[np.searchsorted(shares / shares[-1], rng.random(_CHUNK))].tolist()
+        rows = enumerate(zip(keys, rng.integers(1, 10**5, _CHUNK).tolist()), first)
+        yield [f"{number},c{key},{cents},2024-05-17\n" for number, (key, cents) in rows]
+
+
+def _customers(rng, _):
+    yield ["customer,name,town\n"]
+    for first in itertools.count(step=_CHUNK):
+        numbers = enumerate(rng.integers(0, 2**40, _CHUNK).tolist(), first)
+        yield [f"c{key},Name {number:x},town{number % 100}\n" for key, number in numbers]
+
+
+_MAKERS = {
+    maker.__name__[1:]: maker for maker in (_text, _documents, _zipf, _sales, _distinct, _orders, _customers)
+}

@@ -1,5 +1,6 @@
 """Runs a command, and measures the whole process tree."""
 
+import hashlib
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+MRSKEW = [Path(sys.executable).with_name("mrskew"), "run"]
+OUTPUT = object()  # stands for the output directory in a command
 # Some machines set these, and they slow any Python program.
 _SLOWING = ("PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
 
@@ -41,6 +44,15 @@ def fingerprint(directory):
                 count, total = count + len(lines), total + sum(map(hash, lines))
     assert count, f"{directory} is empty"
     return count, total
+
+
+def ordered_fingerprint(directory):
+    digest = hashlib.sha1()
+    for part in sorted(Path(directory).glob("part-*")):
+        with open(part, "rb") as file:
+            while chunk := file.read(1 << 22):
+                digest.update(chunk)
+    return digest.digest()
 
 
 def hadoop_fs(*arguments):

@@ -13,13 +13,12 @@ from pathlib import Path
 
 from tests import cluster
 
-from . import plot
+from . import bundled, plot
 from .data import CACHE, sized
-from .measure import fingerprint, hadoop_fs, measure, run_on_hadoop
+from .measure import MRSKEW, OUTPUT, fingerprint, hadoop_fs, measure, ordered_fingerprint, run_on_hadoop
 from .tables import cost, header, row
 
 HERE = Path(__file__).parent
-MRSKEW = [Path(sys.executable).with_name("mrskew"), "run"]
 # The job and the kind of input of each workload.
 WORKLOADS = {
     "word count": ("word_count", "text"),
@@ -29,11 +28,10 @@ WORKLOADS = {
     "tuple keys, dict values": ("sales", "sales"),
     "all-distinct keys": ("sum_by_key", "distinct"),
 }
-OUTPUT = object()  # stands for the output directory in a command
 RATIOS = CACHE / "ratios.json"
 
 
-def run_locally(command):
+def run_locally(command, fingerprint=fingerprint):
     with tempfile.TemporaryDirectory() as directory:
         output = f"{directory}/out"
         return measure([output if word is OUTPUT else word for word in command]), fingerprint(output)
@@ -96,6 +94,22 @@ def arrow(megabytes):
     compare(f"Arrow, {megabytes} MB", ["stock mrjob", "DuckDB"], [("word count", side_by_side(commands))])
 
 
+def join(megabytes):
+    results = ((name, side_by_side(commands)) for name, commands in bundled.joins(megabytes))
+    compare(f"Join, {megabytes} MB", bundled.PEERS, results)
+
+
+def sort(megabytes):
+    run = partial(run_locally, fingerprint=ordered_fingerprint)
+    results = ((name, side_by_side(commands, run)) for name, commands in bundled.sorts(megabytes))
+    compare(f"Sort, {megabytes} MB", [*bundled.PEERS, "GNU sort"], results)
+
+
+def search(megabytes):
+    results = ((name, side_by_side(commands)) for name, commands in bundled.searches(megabytes))
+    compare(f"Search, {megabytes} MB", bundled.PEERS, results)
+
+
 def planning(megabytes):
     header(f"Planning on unskewed data, {megabytes} MB", "workload", "planned", "--strategy hash", "cost")
     for name in ("tuple keys, dict values", "all-distinct keys"):
@@ -156,7 +170,9 @@ def hadoop(megabytes):
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", help="start-up, local, arrow, planning, hadoop or plot (default: all)"
+        "parts",
+        nargs="*",
+        help="start-up, local, arrow, join, sort, search, planning, hadoop or plot (default: all)",
     )
     parser.add_argument("--megabytes", type=int, nargs="+", help="input sizes (default: each part's own)")
     options = parser.parse_args()
@@ -166,7 +182,8 @@ def main():
 
     if sizes("start-up", 0):
         start_up()
-    for part, usual in [(local, (1, 40, 400)), (arrow, (1, 40, 400)), (planning, (40,))]:
+    usual_sizes = dict.fromkeys([local, arrow], (1, 40, 400)) | dict.fromkeys([join, sort, search], (40, 400))
+    for part, usual in (usual_sizes | {planning: (40,)}).items():
         for megabytes in sizes(part.__name__, *usual):
             part(megabytes)
     for megabytes in sizes("hadoop", 400):

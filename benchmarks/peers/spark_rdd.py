@@ -46,15 +46,19 @@ def sales(lines):
     )
 
 
-if __name__ == "__main__":
-    job, source, output = sys.argv[1:]
+def local_spark():
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings = {
         "spark.ui.enabled": "false",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
     }
-    with SparkContext("local[*]", conf=SparkConf().setAll(settings.items())) as spark:
+    return SparkContext("local[*]", conf=SparkConf().setAll(settings.items()))
+
+
+if __name__ == "__main__":
+    job, source, output = sys.argv[1:]
+    with local_spark() as spark:
         results = globals()[job](spark.textFile(f"file://{source}"))
         results.map(lambda pair: f"{ujson.dumps(pair[0])}\t{ujson.dumps(pair[1])}").saveAsTextFile(
             f"file://{output}"
