@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .plan_file import SavedPlan
 
 SMALLEST_PLANNED_INPUT = 8_000_000
+_LARGE_JOIN = 200_000_000  # bytes, beside which that sample costs little
 _ENOUGH_MATCHES = 10_000  # in a sample, for each reducer: they measure its load to 1%
 
 
@@ -57,8 +58,6 @@ def choose(
         return Choice(hashed(reducers), _unplanned(step))
     # A user who states the reducers or the sample has asked for balance, whatever it gains.
     if not step.reducers and not settings.sample_rate and step.kind != "sort":
-        if step.kind == "search":
-            return Choice(_dealing(reducers), "dealt evenly")
         if step.aggregates:
             return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
         if work_bytes < SMALLEST_PLANNED_INPUT and not settings.ratios:
@@ -84,13 +83,15 @@ def take_samples(
     """One sample, or one of each side of a join. If one fails, it is the last."""
     if not pilot_only:
         log.info("Sampling step %d...", step.number + 1)
+    # A key that is rare on both sides may still form many pairs, and only a larger sample shows it.
+    is_large_join = step.kind == "join" and sum(file.text_size for file in files) > _LARGE_JOIN
     task = SampleTask(
         step.number,
         reducers,
         settings.seed,
         check_split=bool(step.split) and step.kind == "keys" and not settings.no_split_check,
         rate=None if pilot_only else settings.sample_rate,
-        tolerance=TOLERANCE if step.reducers or step.kind == "join" else LOOSE_TOLERANCE,
+        tolerance=TOLERANCE if step.reducers or is_large_join else LOOSE_TOLERANCE,
         pilot_only=pilot_only,
     )
     samples = []

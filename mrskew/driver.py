@@ -66,6 +66,10 @@ def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
 def _run_step(engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None") -> StepSummary:
     if step.kind == "join":
         return _run_join(engine, launch, step, saved)
+    if step.kind == "search" and not (step.reducers or launch.settings.asks_for_shuffle):
+        # Its reducers would only write out lines that its mappers have had to encode in any case.
+        summary = _run_over(engine.input_files(step), engine, launch, step.without_reducers(), saved)
+        return replace(summary, basis="no shuffle; --reducers N groups the matches into N even parts")
     return _run_over(engine.input_files(step) if step.is_streaming else [], engine, launch, step, saved)
 
 

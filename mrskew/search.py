@@ -8,9 +8,11 @@ from itertools import chain, compress
 from operator import itemgetter
 from typing import Any
 
+from .records import line_blocks
 from .step import SkewStep
-from .task.encoding import Pairs
+from .task.encoding import Pairs, write_texts
 from .task.feed import Feed, text_lines
+from .task.spec import Context, PlainTask
 
 # Where more of the lines than this have a literal, it is quicker to try the pattern on them all.
 _COMMON = 0.3
@@ -29,9 +31,18 @@ class SearchStep(SkewStep):
     def matches(self, feed: Feed) -> Pairs:
         return chain.from_iterable(map(self._matching, _candidates(self._pattern, feed)))
 
-    def _matching(self, lines: list[str]) -> Pairs:
+    def run_plain(self, job: Any, task: PlainTask, context: Context) -> None:
+        """With no shuffle: the mapper writes what a reducer would."""
+        write = job.pick_protocols(task.step, "reducer")[1]
+        for lines in _candidates(self._pattern, Feed(line_blocks(context.stdin))):
+            write_texts(*self._found(lines), write, context.stdout.write)
+
+    def _found(self, lines: list[str]) -> tuple[list[str], list[str]]:
         found = list(map(self._pattern.search, lines))
-        return zip(map(itemgetter(0), filter(None, found)), compress(lines, found))
+        return list(map(itemgetter(0), filter(None, found))), list(compress(lines, found))
+
+    def _matching(self, lines: list[str]) -> Pairs:
+        return zip(*self._found(lines))
 
     def _map_line(self, _: object, line: str) -> Pairs:
         return self._matching([line])

@@ -20,6 +20,10 @@ class Settings:
     no_split_check: bool = False
     ratios: str | None = None
 
+    @property
+    def asks_for_shuffle(self) -> bool:
+        return bool(self.reducers or self.plan or self.sample_rate or self.strategy == "hash")
+
     @staticmethod
     def from_options(options: argparse.Namespace) -> "Settings":
         given = {field.name: getattr(options, _PREFIX + field.name, None) for field in fields(Settings)}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import isgeneratorfunction
 from typing import Any
 
@@ -63,6 +63,11 @@ class StepInfo:
     def reads_whole_files(self) -> bool:
         return bool(self.description.get("input_manifest"))
 
+    def without_reducers(self) -> "StepInfo":
+        """For a join or a search whose mappers can write the results themselves."""
+        description = {name: value for name, value in self.description.items() if name != "reducer"}
+        return replace(self, description=description, reducers=0)
+
     def command(self, phase: Phase) -> str | None:
         return self.description.get(phase, {}).get("command")
 
@@ -102,10 +107,10 @@ def describe_steps(
 
 
 def _check_needs(job: Any, step: StepInfo) -> None:
-    """Hadoop's own shuffle can stand in for mrskew's on other steps, but would give these a wrong result."""
+    """Hadoop's own shuffle can stand in for mrskew's on other steps, but not on these."""
     if step.kind == "join" and step.number:
         raise MrskewError("a join reads its two sides from files, so it must be the job's first step")
-    if step.is_bulk and (step.obstacle or step.reducers == 0):
+    if step.kind != "keys" and (step.obstacle or (step.is_bulk and step.reducers == 0)):
         raise MrskewError(f"cannot {step.kind}, because {step.obstacle or 'the job asks for no reducers'}")
     if step.obstacle and job.sort_values() == TYPED:
         raise MrskewError(

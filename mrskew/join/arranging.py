@@ -50,8 +50,7 @@ def arranged(engine: Engine, step: StepInfo, settings: Settings) -> tuple[StepIn
     reducers = step.reducers or engine.default_reducers(step, round(step.growth * sum(sizes)))
     for side in sorted([RIGHT, LEFT], key=sizes.__getitem__):
         if texts := _to_broadcast(engine, step, settings, side, sizes):
-            description = {name: value for name, value in step.description.items() if name != "reducer"}
-            step = replace(step, description=description, reducers=0, brief=replace(brief, broadcast=texts))
+            step = replace(step.without_reducers(), brief=replace(brief, broadcast=texts))
             size = sum(map(len, texts.values()))
             return (
                 step,
@@ -103,13 +102,12 @@ def _to_broadcast(
     ):
         return None
     if join.broadcast_mb is None:
-        asks_for_shuffle = step.reducers or settings.plan or settings.strategy == "hash"
         # Each mapper parses the whole side. And mappers share out input, not the pairs that it forms.
         is_repeated_too_often = engine.map_tasks(step, streamed) * (
             sizes[side] - _FREE_BROADCAST_BYTES
         ) > 2 * sum(sizes)
         multiplies = step.growth > 4 and engine.default_reducers(step, round(step.growth * sum(sizes))) > 1
-        if asks_for_shuffle or is_repeated_too_often or multiplies:
+        if step.reducers or settings.asks_for_shuffle or is_repeated_too_often or multiplies:
             return None
     room = int((join.broadcast_mb or BROADCAST_MB) * 1e6)
     if sum(source.file.size for source in sources) > room:

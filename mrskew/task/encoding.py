@@ -82,6 +82,14 @@ def write_pairs(pairs: Pairs, write: Write, put: Callable[[bytes], object]) -> N
         put(f"{text}\t{value if type(value) is int else dumps(value)}\n".encode())
 
 
+def write_texts(keys: list[str], values: list[str], write: Write, put: Callable[[bytes], object]) -> None:
+    """`write_pairs` for two columns of text."""
+    if not (keys and (dumps := json_dumps_of(write))):
+        return write_pairs(zip(keys, values), write, put)
+    dumps = quoted if dumps is to_json else dumps
+    put("\n".join([*map("\t".join, zip(map(dumps, keys), map(dumps, values))), ""]).encode())
+
+
 def protocol_lines(pairs: Pairs, write: Write) -> list[str]:
     """One line of Latin-1 for each pair."""
     lines: list[bytes] = []

@@ -3,9 +3,8 @@
 import io
 from contextlib import redirect_stdout
 
-from ..bulk_step import BulkStep
 from ..records import as_stream, line_blocks
-from ..step import users_mapper
+from ..step import kind_of, users_mapper
 from .encoding import write_pairs
 from .failures import blamed
 from .feed import Feed, overrides
@@ -17,7 +16,7 @@ from .spec import Context, PlainTask
 def run_plain(task: PlainTask, context: Context) -> None:
     job = context.new_job(task.phase)
     step = job.steps()[task.step]
-    if isinstance(step, BulkStep):
+    if kind_of(step) != "keys":
         return step.run_plain(job, task, context)
     blocks = pre_filtered(step, task.phase, line_blocks(context.stdin))
     feed = Feed(blocks)
