@@ -99,6 +99,7 @@ def _with_header(text: str, column: str, has_quotes: bool, file: InputFile) -> L
 
 
 def _headers(text: str, column: str, dialect: Layout) -> Iterator[Layout]:
+    """Yields one, or none."""
     [wanted] = _plain([column])
     lines = io.StringIO(text, newline="\n").readlines()
     # Spaces must not hide a quote here, whatever they turn out to mean in the rows below.
@@ -107,40 +108,38 @@ def _headers(text: str, column: str, dialect: Layout) -> Iterator[Layout]:
     widest_title = 0
     with suppress(csv.Error):
         for row in islice(rows, _ROWS_ABOVE_HEADER):
-            names = tuple(name.strip() for name in row)
+            names = [name.strip() for name in row]
             if wanted in _plain(names):
                 # Above a header there may be titles, which are narrower. Rows as wide are data.
                 if widest_title < len(names):
                     key = names.index(column) if column in names else _plain(names).index(wanted)
-                    above, below = lines[: reader.line_num], lines[reader.line_num :]
-                    first_row = next(filter(str.strip, below), "")
-                    layout = replace(
-                        dialect,
-                        names=names,
-                        key=key,
-                        order=tuple(range(len(names))),
-                        is_spaced=_is_spaced(above[-1], dialect) and _is_spaced(first_row, dialect),
-                        header_lines=len(above),
-                        header_bytes=len("".join(above).encode()),
-                    )
-                    yield replace(layout, has_line_breaks=_has_line_breaks(below, layout))
+                    yield _described(replace(dialect, key=key), names, lines, reader.line_num)
                 return
             widest_title = max(widest_title, sum(map(bool, names)))
 
 
-def _is_spaced(line: str, dialect: Layout) -> bool:
-    return (
-        0
-        < line.count(dialect.delimiter)
-        == line.count(dialect.delimiter + " ") + line.endswith(dialect.delimiter + "\n")
-    )
-
-
-def _has_line_breaks(lines: list[str], layout: Layout) -> bool:
-    reader = layout.reader(lines if any('"' in line for line in lines) else ())
+def _described(layout: Layout, names: list[str], lines: list[str], header_lines: int) -> Layout:
+    """Adds what the rows below the header show."""
+    header, below = lines[header_lines - 1], lines[header_lines:]
+    mark = re.escape(layout.delimiter)
+    unquoted = re.sub('"[^"]*"', '""', header + next(filter(str.strip, below), ""))
+    is_spaced = f"{layout.delimiter} " in header and not re.search(f'{mark}[^ "\n{mark}]', unquoted)
+    layout = replace(layout, is_spaced=is_spaced)
+    reader = layout.reader(below)
+    rows: list[list[str]] = []
     with suppress(csv.Error):
-        return any(reader.line_num > count for count, _ in enumerate(reader, 1))
-    return False
+        rows.extend(reader)
+    # Some programs end every line with a delimiter.
+    while not names[-1] and not any(any(row[len(names) - 1 :]) for row in rows):
+        names = names[:-1]
+    return replace(
+        layout,
+        names=tuple(names),
+        order=tuple(range(len(names))),
+        header_lines=header_lines,
+        header_bytes=len("".join(lines[:header_lines]).encode()),
+        has_line_breaks=reader.line_num > len(rows),
+    )
 
 
 def _like_first(layout: Layout, file: InputFile, first_file: InputFile, first: Layout) -> Layout:

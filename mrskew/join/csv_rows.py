@@ -81,7 +81,7 @@ def _parsed(block: bytes, layout: Layout, side: int, is_sample: bool) -> tuple[B
         return batch, len(batch[0]), b""
     text = block.decode("latin-1").replace("\n", "\r")
     if is_sample:
-        records = [record for record in _lenient(text, layout) if len(record) == len(layout.names)]
+        records = [record for record in _lenient(text, layout) if len(record) >= len(layout.names)]
         return _batch(records, layout, side), 0, b""
     records, reader, problem = [], layout.reader(io.StringIO(text, newline="")), ""
     try:

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import Any, BinaryIO
 
 from ..bulk_step import BulkStep
@@ -18,12 +18,13 @@ from ..task.failures import blamed
 from ..task.feed import Feed, Origin
 from ..task.spec import Context, MapTask, PlainTask, ReduceTask
 from .brief import Brief, Source
-from .kinds import KINDS, RIGHT, SIDE_NAMES, Batch
+from .kinds import KINDS, LEFT, SIDE_NAMES, Batch
 from .matching import Matcher, Output
 from .reducing import reduce_rows
-from .routing import JoinRouter
+from .routing import JoinRouter, size_of
 
 _LOT_BYTES = 1 << 17
+_REMEMBERED_BYTES = 32 << 20
 
 # Gives the first bytes of each file's text.
 Heads = Callable[[list[InputFile]], Iterator[bytes]]
@@ -70,10 +71,7 @@ class JoinStep(BulkStep):
         context.shuffle.send(0, b"")  # Hadoop would discard the first part, header and all, if it got nothing
         for side, batches in self._input(job, task.brief, context.stdin):
             router = JoinRouter(side, self.how, task.partition_map, task.brief.buckets, context)
-            for keys, rows in batches:
-                if side == RIGHT and not self.how.forms_pairs:
-                    keys = list(dict.fromkeys(keys))
-                    rows = [""] * len(keys)
+            for keys, rows in batches if side == LEFT or self.how.forms_pairs else _new_keys(batches):
                 router.route(keys, rows)
             router.flush()
 
@@ -120,6 +118,18 @@ class JoinStep(BulkStep):
         feed = Feed(line_blocks(stream), origin)
         with blamed(f"the {SIDE_NAMES[source.side]} mapper", self.mapper_of(source.side), feed.working_on):
             yield from self.batches(job, source, brief, feed)
+
+
+def _new_keys(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """For a side that only says which keys it has."""
+    sent: set[str] = set()
+    size = 0
+    for keys, _ in batches:
+        new = list(filterfalse(sent.__contains__, dict.fromkeys(keys)))
+        yield new, [""] * len(new)
+        sent.update(new)
+        if (size := size + size_of((new, []))) > _REMEMBERED_BYTES:
+            sent, size = set(), 0
 
 
 def lots(lines: Iterable[str]) -> Iterator[bytes]:

@@ -82,7 +82,9 @@ class Field:
         except ValueError as error:
             if feed.origin.is_sample:
                 return False
-            hint = ". If the line is a header, pass --header" * str(error).endswith("a number")
+            hint = ". If it is in a header, that must be the file's first line, with --header" * str(
+                error
+            ).endswith("a number")
             raise TaskError(f"{feed.origin.name}: {subject} {error}{hint}") from None
         return True
 
