@@ -60,7 +60,7 @@ def choose(
     if not step.reducers and not settings.sample_rate and step.kind != "sort":
         if step.aggregates:
             return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
-        if work_bytes < SMALLEST_PLANNED_INPUT and not settings.ratios:
+        if work_bytes < SMALLEST_PLANNED_INPUT and step.growth == 1 and not settings.ratios:
             return Choice(hashed(reducers), "hashed, since a sample would cost more than it could save")
     if step.reads_whole_files:
         return Choice(hashed(reducers), "hashed, since a mapper_raw cannot be sampled")

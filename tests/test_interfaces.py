@@ -144,7 +144,7 @@ def test_keys_cannot_act_on_the_terminal(local):
         ([], 2, "name a command"),
         (["walk"], 2, "unknown command 'walk'"),
         (["run"], 2, "name the job"),
-        (["run", "wordcount"], 1, "neither a job file nor a bundled job (word-count"),
+        (["run", "wordcount"], 1, "neither a job file nor a bundled job (join, "),
         (["run", "word-count", "--reducers", "0"], 2, "must be a whole number from 1"),
         (["run", "word-count", "--sample-rate", "5%"], 2, "must be a fraction"),
         (["run", "word-count", "--strategy", "best"], 2, "invalid choice"),

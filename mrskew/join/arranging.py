@@ -24,7 +24,7 @@ _HEAD_BYTES = 1 << 16
 _BUCKET_BYTES = 1 << 20  # of the smaller side, whose table then stays in the CPU's cache
 _MOST_BUCKETS = 4096  # over all the reducers
 _FREE_BROADCAST_BYTES = 100_000  # a task reads this much in less time than it takes to start
-_FEW_PAIRS = 10**6
+_FEW_PAIRS = 16 * 10**6  # as the product of the sides' bytes
 _UNSPLIT = 1 << 62
 
 
@@ -79,15 +79,16 @@ def _with_splits_of(smallest: int, step: StepInfo) -> StepInfo:
 def _growth(engine: Engine, step: StepInfo, settings: Settings, sizes: list[int]) -> float:
     """A small input may form a great many pairs, and then deserves more reducers than its size says."""
     may_add_reducers = engine.default_reducers(step, sum(sizes)) < engine.default_reducers(step, _UNSPLIT)
-    is_open = may_add_reducers and not (step.reducers or settings.plan or settings.strategy == "hash")
-    if not (is_open and step.definition.how.forms_pairs and sizes[LEFT] * sizes[RIGHT] > 16 * _FEW_PAIRS):
+    matters = (may_add_reducers or min(sizes) <= BROADCAST_MB * 1e6) and step.definition.how.forms_pairs
+    if not matters or step.reducers or settings.asks_for_shuffle or sizes[LEFT] * sizes[RIGHT] < _FEW_PAIRS:
         return 1
     samples = balancing.take_samples(engine, step, step.brief.files, settings, 2, pilot_only=True)
     if samples[-1].failure:
         return 1
     rows = sum(sample.tally.records * sample.tally.scale for sample in samples)
     load = joins.estimate(samples[LEFT].tally, samples[RIGHT].tally, forms_pairs=True).total
-    return max(1, load / max(1, 2 * rows))
+    growth = load / max(1, 2 * rows)
+    return growth if growth > 4 else 1
 
 
 def _to_broadcast(
@@ -106,7 +107,7 @@ def _to_broadcast(
         is_repeated_too_often = engine.map_tasks(step, streamed) * (
             sizes[side] - _FREE_BROADCAST_BYTES
         ) > 2 * sum(sizes)
-        multiplies = step.growth > 4 and engine.default_reducers(step, round(step.growth * sum(sizes))) > 1
+        multiplies = step.growth > 1 and engine.default_reducers(step, round(step.growth * sum(sizes))) > 1
         if step.reducers or settings.asks_for_shuffle or is_repeated_too_often or multiplies:
             return None
     room = int((join.broadcast_mb or BROADCAST_MB) * 1e6)
