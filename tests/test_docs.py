@@ -20,6 +20,22 @@ FLIGHTS = "AA,1\nAA,2\nBB,5\n" * 50
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
 def test_example(local, page, name, text, expected):
+    assert local.run(example(local, page, name), local.write("in", text), "--reducers", 3).results == expected
+
+
+def test_join_example(local):
+    sides = "--left", local.write("l", "1 5\n1 6\n2 7\n"), "--right", local.write("r", "1 Ely\n")
+    run = local.run(example(local, "docs/joins.md", "SpendingByTown"), *sides)
+    assert run.results == {"Ely": 11, "unknown": 7}
+
+
+@pytest.mark.parametrize(
+    "name, expected", [("LongestFirst", b"b b\na\n"), ("RankedWords", b'"b"\t2\n"a"\t1\n')]
+)
+def test_sort_example(local, name, expected):
+    assert local.run(example(local, "docs/sorting.md", name), "--reducers", 2, stdin=b"a\nb b\n").stdout == expected
+
+
+def example(site, page, name):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    job = local.write("job.py", next(block for block in blocks if f"class {name}(" in block))
-    assert local.run(job, local.write("in", text), "--reducers", 3).results == expected
+    return site.write("job.py", next(block for block in blocks if f"class {name}(" in block))
