@@ -33,7 +33,10 @@ def test_join_example(local):
     "name, expected", [("LongestFirst", b"b b\na\n"), ("RankedWords", b'"b"\t2\n"a"\t1\n')]
 )
 def test_sort_example(local, name, expected):
-    assert local.run(example(local, "docs/sorting.md", name), "--reducers", 2, stdin=b"a\nb b\n").stdout == expected
+    assert (
+        local.run(example(local, "docs/sorting.md", name), "--reducers", 2, stdin=b"a\nb b\n").stdout
+        == expected
+    )
 
 
 def example(site, page, name):
