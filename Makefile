@@ -5,7 +5,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 DEMO = build/demo
 
-.PHONY: demo test lint bench bench-balance bench-placement
+.PHONY: demo test lint bench bench-balance bench-cost bench-placement
 
 demo: $(VENV)/.has-mrskew
 	@rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -30,6 +30,9 @@ bench: $(VENV)/.has-bench
 
 bench-balance: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.balance $(ARGS)
+
+bench-cost: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.cost $(ARGS)
 
 bench-placement: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.uneven $(ARGS)

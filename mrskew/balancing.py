@@ -1,16 +1,16 @@
 """Chooses one step's reducer count and partition map: from a sample, from a saved plan, or by hashing."""
 
-import heapq
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 from .errors import MrskewError
 from .files import InputFile
 from .launch import Engine
 from .log import log
-from .planning import joins, planner, ranges
-from .planning.estimate import Estimate, estimate
+from .planning import costs, joins, planner, ranges
+from .planning.costs import Cost, Loads, Weights
+from .planning.estimate import Estimate, heavy_only, measure
 from .planning.partition_map import PartitionMap, hashed
+from .planning.planner import Measure, Plan
 from .planning.sample_size import LOOSE_TOLERANCE, TOLERANCE
 from .planning.tally import Tally
 from .settings import Settings
@@ -18,33 +18,43 @@ from .steps import StepInfo
 from .task.sample import Sample
 from .task.spec import SampleTask
 
-if TYPE_CHECKING:
-    from .plan_file import SavedPlan
-
 SMALLEST_PLANNED_INPUT = 8_000_000
 _LARGE_JOIN = 200_000_000  # bytes, beside which that sample costs little
 _ENOUGH_MATCHES = 10_000  # in a sample, for each reducer: they measure its load to 1%
 
 
 @dataclass(frozen=True)
-class Choice:
-    partition_map: PartitionMap
-    basis: str  # how it was chosen, for the summary
-    # If the step has a combiner: the sample's commonest keys, with their shares of the mapper's output.
-    before_combining: tuple[tuple[str, float], ...] = ()
-
-
-@dataclass(frozen=True)
 class Forecast:
     """A plan made from a sample."""
 
-    estimate: Estimate
-    loads: list[float]
-    choice: Choice
+    plan: Plan
+    basis: str
+    sample: Sample
+    records: Estimate
+    loads: list[float]  # in records
+    weights: Weights | None = None  # if they might have mattered, or were asked for
+    compared_by: Measure = "records"  # which stands in for the others, unless they differ much
+
+    def hashed_and_planned(self, step: StepInfo) -> tuple[Loads, Loads]:
+        partition_map = self.plan.partition_map
+        if self.weights:
+            both = self.weights.under(hashed(partition_map.reducers)), self.weights.under(partition_map)
+            is_timed = self.sample.cost or self.compared_by == "time"
+            return both if is_timed else (replace(both[0], seconds=()), replace(both[1], seconds=()))
+        before = () if step.kind == "sort" else planner.hashed_loads(self.records, partition_map.reducers)
+        return Loads(tuple(map(round, before))), Loads(tuple(map(round, self.loads)))
+
+
+@dataclass(frozen=True)
+class Choice:
+    partition_map: PartitionMap
+    basis: str  # how it was chosen, for the summary
+    plan: Plan | None = None
+    forecast: Forecast | None = None
 
 
 def choose(
-    engine: Engine, step: StepInfo, files: list[InputFile], settings: Settings, saved: "SavedPlan | None"
+    engine: Engine, step: StepInfo, files: list[InputFile], settings: Settings, saved: Plan | None
 ) -> Choice:
     if step.reducers is None and step.one_reducer_because:
         return Choice(hashed(1), f"one, because {step.one_reducer_because}; --reducers overrides that")
@@ -69,7 +79,8 @@ def choose(
         # If the fault is real, the job will meet it too, and report it.
         log.debug(failure)
         return Choice(hashed(reducers), f"{_unplanned(step)}, since on the sample {failure.splitlines()[0]}")
-    return forecast(engine, step, files, reducers, samples).choice
+    made = forecast(engine, step, files, settings, reducers, samples, in_detail=bool(settings.report))
+    return Choice(made.plan.partition_map, made.basis, made.plan, made)
 
 
 def take_samples(
@@ -79,6 +90,7 @@ def take_samples(
     settings: Settings,
     reducers: int,
     pilot_only: bool = False,
+    is_diagnosis: bool = False,
 ) -> list[Sample]:
     """One sample, or one of each side of a join. If one fails, it is the last."""
     if not pilot_only:
@@ -91,9 +103,12 @@ def take_samples(
         settings.seed,
         check_split=bool(step.split) and step.kind == "keys" and not settings.no_split_check,
         rate=None if pilot_only else settings.sample_rate,
-        tolerance=TOLERANCE if step.reducers or is_large_join else LOOSE_TOLERANCE,
+        tolerance=TOLERANCE if step.reducers or is_large_join or is_diagnosis else LOOSE_TOLERANCE,
         pilot_only=pilot_only,
+        is_diagnosis=is_diagnosis,
     )
+    if settings.balance_by == "time" and not pilot_only:
+        task = replace(task, times_reducer="always" if is_diagnosis or settings.report else "if it matters")
     samples = []
     for its_files, brief in step.brief.each_side() if step.kind == "join" else [(files, None)]:
         samples.append(
@@ -105,22 +120,46 @@ def take_samples(
 
 
 def forecast(
-    engine: Engine, step: StepInfo, files: list[InputFile], reducers: int, samples: list[Sample]
+    engine: Engine,
+    step: StepInfo,
+    files: list[InputFile],
+    settings: Settings,
+    reducers: int,
+    samples: list[Sample],
+    in_detail: bool,
 ) -> Forecast:
-    tallies = [sample.tally for sample in samples]
+    sample, tally = samples[0], samples[0].tally
     if step.kind == "sort":
-        loads = ranges.estimate(tallies[0], reducers)
+        records = heavy = ranges.estimate(tally, reducers)
     elif step.kind == "join":
-        loads = joins.estimate(tallies[0], tallies[1], step.definition.how.forms_pairs)
+        records = heavy = joins.estimate(tally, samples[1].tally, step.definition.how.forms_pairs)
     else:
-        loads = estimate(tallies[0], engine.map_tasks(step, files))
-    basis = _describe(tallies, files)
-    if step.kind == "search" and tallies[0].scale > 1 and tallies[0].records < _ENOUGH_MATCHES * reducers:
-        choice = Choice(_dealing(reducers), "dealt evenly, since the sample has too few matches to plan from")
-        return Forecast(loads, [loads.total / reducers] * reducers, choice)
-    packing = _pack(step, loads, reducers)
-    _heed(samples[0], packing.partition_map)
-    return Forecast(loads, packing.loads, Choice(packing.partition_map, basis, _before_combining(tallies[0])))
+        records = measure(tally, engine.map_tasks(step, files))
+        heavy = heavy_only(records)
+    if step.kind == "search" and tally.scale > 1 and tally.records < _ENOUGH_MATCHES * reducers:
+        basis = "dealt evenly, since the sample has too few matches to plan from"
+        return Forecast(
+            Plan(_dealing(reducers), heavy), basis, sample, heavy, [heavy.total / reducers] * reducers
+        )
+    packing = _pack(step, heavy, reducers)
+    basis = _describe([sample.tally for sample in samples], files)
+    made = Forecast(Plan(packing.partition_map, heavy), basis, sample, heavy, packing.loads)
+    if not step.is_bulk:
+        made = _weighed(made, records, settings.balance_by, bool(step.split), in_detail)
+    _heed(sample, made.plan.partition_map)
+    return made
+
+
+def _weighed(counted: Forecast, records: Estimate, by: Measure, may_split: bool, in_detail: bool) -> Forecast:
+    tally, cost = counted.sample.tally, counted.sample.cost or Cost()
+    if by == "time" and not costs.is_uneven(tally, cost):
+        by = "records"
+    if by == "records" and not in_detail:
+        return counted
+    weights = costs.weigh(tally, records, cost)
+    plan = counted.plan if by == "records" else costs.improved(counted.plan, weights, by, may_split)
+    loads = weights.loads("records", plan.partition_map)
+    return replace(counted, plan=plan, records=records, loads=loads, weights=weights, compared_by=by)
 
 
 def _pack(step: StepInfo, loads: Estimate, reducers: int) -> planner.Packing:
@@ -132,7 +171,7 @@ def _pack(step: StepInfo, loads: Estimate, reducers: int) -> planner.Packing:
 
 
 def _from_saved(
-    engine: Engine, step: StepInfo, files: list[InputFile], settings: Settings, saved: "SavedPlan"
+    engine: Engine, step: StepInfo, files: list[InputFile], settings: Settings, saved: Plan
 ) -> Choice:
     partition_map, basis = saved.partition_map, f"planned by {settings.plan}"
     reducers = step.reducers or partition_map.reducers
@@ -157,7 +196,7 @@ def _from_saved(
         and not (settings.no_split_check or step.reads_whole_files)
     ):
         _heed(take_samples(engine, step, files, settings, reducers, pilot_only=True)[0], partition_map)
-    return Choice(partition_map, basis)
+    return Choice(partition_map, basis, replace(saved, partition_map=partition_map))
 
 
 def _unplanned(step: StepInfo) -> str:
@@ -170,16 +209,10 @@ def _dealing(reducers: int) -> PartitionMap:
 
 def _heed(sample: Sample, partition_map: PartitionMap) -> None:
     if sample.objection and partition_map.splits:
-        raise MrskewError(sample.objection)
+        raise MrskewError(f"{sample.objection}\nIf the difference does not matter, pass --no-split-check.")
 
 
 def _describe(tallies: list[Tally], files: list[InputFile]) -> str:
     share = min(1.0, sum(tally.read_bytes for tally in tallies) / max(1, sum(file.size for file in files)))
     records = sum(tally.records for tally in tallies)
     return f"planned from {records:,} sampled records, reading {share:.1%} of the input"
-
-
-def _before_combining(tally: Tally) -> tuple[tuple[str, float], ...]:
-    records = tally.records
-    seen = {key: sum(half.keys.get(key, 0) for half in tally.halves) for key in tally.combined}
-    return tuple((key, seen[key] / records) for key in heapq.nlargest(5, seen, key=seen.__getitem__))

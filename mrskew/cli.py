@@ -17,13 +17,15 @@ from .task.loader import run_script
 
 USAGE = """\
 usage: mrskew run JOB [OPTIONS] INPUT...
-       mrskew plan JOB INPUT... --reducers N [-o PLAN]
+       mrskew plan JOB INPUT... [--reducers N] [--json] [-o PLAN]
+       mrskew report RUN.json [-o RUN.html]
        mrskew profile JOB INPUT... [-o ratios.yaml]
        mrskew place SRC... hdfs:///DEST --ratios ratios.yaml
        mrskew layout hdfs:///PATH [--ratios ratios.yaml]
 
   run      run a job with evenly loaded reducers
-  plan     sample only: show hot keys and predicted loads, and save the partition map
+  plan     sample only: show hot keys, predicted loads and what to change, and save the partition map
+  report   draw a finished or failed run that --report recorded
   profile  time the job's mapper on every datanode, and save the processing-ratio table
   place    write files to HDFS with their blocks in proportion to the nodes' speeds
   layout   show how many blocks each node has, and should have
@@ -46,6 +48,11 @@ def main() -> None:
 
         with reporting_errors():
             placement.cli.main(arguments, _start)
+    elif arguments[:1] == ["report"]:
+        from .report import saving
+
+        with reporting_errors():
+            saving.main(arguments[1:])
     elif {"-h", "--help"} & set(arguments[:2]):
         print(usage, end="")
     elif not arguments or arguments[0] not in ("run", "plan"):

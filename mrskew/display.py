@@ -1,6 +1,8 @@
-"""Tables and sizes for the terminal."""
+"""Tables, keys and amounts, as users see them."""
 
+import json
 from collections.abc import Sequence
+from contextlib import suppress
 
 
 def table(*rows: Sequence[object]) -> str:
@@ -15,6 +17,22 @@ def table(*rows: Sequence[object]) -> str:
 def printable(value: object) -> str:
     """Keys and names are users' text: nothing in one may act on the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(value))
+
+
+def readable_key(key: str, width: int | None = None) -> str:
+    """Takes a key's text in the shuffle."""
+    text = key.encode("latin-1", "backslashreplace").decode(errors="backslashreplace")
+    if "\\u" in text:
+        with suppress(ValueError):
+            text = json.dumps(json.loads(text), ensure_ascii=False)
+    text = printable(text[: width and width + 1])
+    return text if not width or len(text) <= width else text[: width - 3] + "..."
+
+
+def seconds_text(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms" if seconds >= 0.01 or not seconds else f"{seconds * 1000:.2g} ms"
+    return f"{seconds:.1f} s" if seconds < 600 else f"{seconds / 60:,.0f} min"
 
 
 def size_text(size: float) -> str:

@@ -1,102 +1,142 @@
 """Runs a job's steps in order on an engine, or only plans the first."""
 
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from mrjob.step import StepFailedException
 
 from . import balancing
 from .errors import MrskewError, TaskError
 from .files import InputFile
+from .journal import StepRun
 from .launch import Engine, Launch
 from .log import log
-from .steps import StepInfo
-from .summary import StepSummary, format_forecast, summarise
-
-if TYPE_CHECKING:
-    from .plan_file import SavedPlan
+from .planning.planner import Plan
+from .summary import StepSummary, summarise
 
 
 def run_job(engine: Engine, launch: Launch) -> list[StepSummary]:
-    saved = None
+    saved: dict[int, Plan] = {}
     if launch.settings.plan:
         from . import plan_file  # slow to import, and seldom needed
 
         saved = plan_file.load(launch.settings.plan)
-    summaries = []
-    with engine.publishing():
+    runs: list[StepRun] = []
+    with _reporting(launch, runs), engine.publishing():
         for step in launch.steps:
             engine.counters.append({})
+            runs.append(run := StepRun(step, first_task=len(launch.tasks)))
             try:
-                summaries.append(_run_step(engine, launch, step, saved if step.number == 0 else None))
+                run.summary = _run_step(engine, launch, run, saved.get(step.number))
             except TaskError as error:
                 failure = StepFailedException(str(error), step.number, len(launch.steps))
                 raise failure from error.__cause__
-    return summaries
+            finally:
+                run.ended = time.time()
+    return [run.summary for run in runs if run.summary]
 
 
 def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
-    """Returns the forecast, as text. Later steps are planned when their input exists."""
-    from . import plan_file
+    """Returns the diagnosis. Later steps are planned when their input exists."""
+    from . import diagnosis, plan_file
 
-    step = launch.steps[0]
-    if not step.reduces or step.obstacle or step.reads_whole_files:
+    step, settings = launch.steps[0], launch.settings
+    if not step.reduces or step.reads_whole_files or (step.obstacle and (path or not step.can_be_sampled)):
         reason = step.obstacle or ("a mapper_raw cannot be sampled" if step.reduces else "it has no reducer")
-        raise MrskewError(f"cannot plan the job's first step: {reason}")
-    if not step.reducers:
-        raise MrskewError("say how many reducers to plan for, with --reducers N")
-    if launch.settings.strategy == "hash" or launch.settings.plan:
+        raise MrskewError(
+            f"cannot plan the job's first step: {reason}. A run with --report shows all its steps"
+        )
+    if settings.strategy == "hash" or settings.plan:
         raise MrskewError("--strategy hash and --plan skip planning, so they do not go with `mrskew plan`")
-    reducers, files = step.reducers, engine.input_files(step)
+    files = engine.input_files(step)
     if step.kind == "join":
         from .join import arranging
 
         step = arranging.briefed(engine, step)
         files = step.brief.files
-    samples = balancing.take_samples(engine, step, files, launch.settings, reducers)
+    reducers = step.reducers or max(2, engine.default_reducers(step, sum(file.text_size for file in files)))
+    if path and step.one_reducer_because and not step.reducers:
+        raise MrskewError(
+            f"{step.one_reducer_because}, so say how many reducers to plan for, with --reducers N"
+        )
+    samples = balancing.take_samples(engine, step, files, settings, reducers, is_diagnosis=True)
     if failure := samples[-1].failure:
         raise MrskewError(failure)
-    forecast = balancing.forecast(engine, step, files, reducers, samples)
+    forecast = balancing.forecast(engine, step, files, settings, reducers, samples, in_detail=True)
     if path:
-        plan_file.save(path, forecast.choice.partition_map, forecast.estimate)
+        plan_file.save(path, forecast.plan)
         log.info("Saved the plan to %s", path)
-    return format_forecast(step, forecast)
+    found = diagnosis.diagnose(step, forecast, has_later_steps=len(launch.steps) > 1)
+    return diagnosis.as_json(found) if settings.json else diagnosis.as_text(found)
 
 
-def _run_step(engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None") -> StepSummary:
+@contextmanager
+def _reporting(launch: Launch, runs: list[StepRun]) -> Iterator[None]:
+    if not (path := launch.settings.report):
+        yield
+        return
+    from .report import building, saving
+
+    saving.check_destination(path)
+    started, failure = time.time(), None
+    try:
+        yield
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        try:
+            saving.save(path, building.build(launch, runs, started, failure))
+            log.info("The report is in %s", path)
+        except MrskewError as error:
+            log.error("mrskew: %s", error)  # the job's own outcome decides the exit status
+
+
+def _run_step(engine: Engine, launch: Launch, run: StepRun, saved: Plan | None) -> StepSummary:
+    step = run.step
     if step.kind == "join":
-        return _run_join(engine, launch, step, saved)
+        return _run_join(engine, launch, run, saved)
+    files = engine.input_files(step) if step.is_streaming else []
     if step.kind == "search" and not (step.reducers or launch.settings.asks_for_shuffle):
         # Its reducers would only write out lines that its mappers have had to encode in any case.
-        summary = _run_over(engine.input_files(step), engine, launch, step.without_reducers(), saved)
+        run.step = step.without_reducers()
+        summary = _run_over(files, engine, launch, run, saved)
         return replace(summary, basis="no shuffle; --reducers N groups the matches into N even parts")
-    return _run_over(engine.input_files(step) if step.is_streaming else [], engine, launch, step, saved)
+    return _run_over(files, engine, launch, run, saved)
 
 
-def _run_join(engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None") -> StepSummary:
+def _run_join(engine: Engine, launch: Launch, run: StepRun, saved: Plan | None) -> StepSummary:
     from .join import arranging
 
-    step, remark = arranging.arranged(engine, arranging.briefed(engine, step), launch.settings)
-    files = step.brief.files
+    run.step, remark = arranging.arranged(engine, arranging.briefed(engine, run.step), launch.settings)
+    files = run.step.brief.files
     try:
-        summary = _run_over(files, engine, launch, step, saved)
+        summary = _run_over(files, engine, launch, run, saved)
     except TaskError as error:
-        if not arranging.needs_whole_files(step, error):
+        if not arranging.needs_whole_files(run.step, error):
             raise
         log.info("A record may span several lines; starting again, with one task for each file")
-        engine.discard_output(step)
+        engine.discard_output(run.step)
         engine.counters[-1].clear()
-        summary = _run_over(files, engine, launch, arranging.unsplit(step), saved)
+        run.step = arranging.unsplit(run.step)
+        summary = _run_over(files, engine, launch, run, saved)
     return replace(summary, basis=remark) if remark else summary
 
 
 def _run_over(
-    files: list[InputFile], engine: Engine, launch: Launch, step: StepInfo, saved: "SavedPlan | None"
+    files: list[InputFile], engine: Engine, launch: Launch, run: StepRun, saved: Plan | None
 ) -> StepSummary:
-    is_balanced = step.reduces and not step.obstacle
-    choice = balancing.choose(engine, step, files, launch.settings, saved) if is_balanced else None
+    step = run.step
+    if step.reduces and not step.obstacle:
+        began = time.monotonic()
+        try:
+            run.choice = balancing.choose(engine, step, files, launch.settings, saved)
+        finally:
+            run.sampling_seconds += time.monotonic() - began
     log.info("Running step %d of %d...", step.number + 1, len(launch.steps))
-    if not choice:
+    if not run.choice:
         engine.run_plain(step, files)
         basis = (
             f"ran as under stock mrjob, because {step.obstacle}"
@@ -104,4 +144,5 @@ def _run_over(
             else "no reducers to balance"
         )
         return StepSummary(step.number, basis)
-    return summarise(step, choice, engine.run_balanced(step, files, choice.partition_map))
+    run.reports = engine.run_balanced(step, files, run.choice.partition_map)
+    return summarise(step, run.choice, run.reports)

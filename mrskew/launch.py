@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import BinaryIO, Protocol
 
 from .files import InputFile
@@ -11,6 +11,7 @@ from .planning.tally import add_counts
 from .settings import Settings
 from .steps import StepInfo
 from .task.loads import ReducerReport
+from .task.record import TaskRecord
 from .task.sample import Sample
 from .task.spec import JobRef, SampleTask
 
@@ -37,6 +38,7 @@ class Launch:
     has_own_python: bool  # tasks do not run on the launcher's interpreter as it stands
     # Runs a Spark or jar step as stock mrjob does. Takes the step's number and its output directory.
     run_stock_step: Callable[[int, str], Counters]
+    tasks: list[TaskRecord] = field(default_factory=list)  # engines add to it, if a report is wanted
 
 
 class Engine(Protocol):

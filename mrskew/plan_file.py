@@ -4,51 +4,43 @@ from dataclasses import dataclass
 
 import msgspec
 
-from .errors import MrskewError, PathError
-from .files import write_whole
+from . import versioned
 from .planning.estimate import Estimate
 from .planning.partition_map import MAX_REDUCERS, PartitionMap
-
-FORMAT = "mrskew-plan"
-VERSION = 1
-MAX_BYTES = 64_000_000  # a plan for 10,000 reducers takes about 2 MB
+from .planning.planner import Plan
 
 
 @dataclass(frozen=True)
-class _Header:
-    format: str
-    version: int
+class _SavedPlan(Plan, versioned.Header):
+    pass
 
 
 @dataclass(frozen=True)
-class SavedPlan(_Header):
-    partition_map: PartitionMap
-    estimate: Estimate  # lets a run with another reducer count pack the same loads again
+class _ReportedStep:
+    plan: Plan | None
 
 
-def save(path: str, partition_map: PartitionMap, estimate: Estimate) -> None:
-    text = msgspec.json.encode(SavedPlan(FORMAT, VERSION, partition_map, estimate)) + b"\n"
-    write_whole(path, text, "the plan", mode=0o600)  # it holds keys from the data
+@dataclass(frozen=True)
+class _Report:
+    steps: list[_ReportedStep]
 
 
-def load(path: str) -> SavedPlan:
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(MAX_BYTES + 1)
-        if len(text) > MAX_BYTES:
-            raise ValueError(f"it is larger than {MAX_BYTES // 10**6} MB")
-        header = msgspec.json.decode(text, type=_Header)
-        if header.format != FORMAT:
-            raise ValueError(f"its format is {header.format!r}")
-        if header.version != VERSION:
-            raise MrskewError(f"plan {path} has format version {header.version}; this mrskew reads {VERSION}")
-        plan = msgspec.json.decode(text, type=SavedPlan)
-        _check(plan.partition_map, plan.estimate)
-    except OSError as error:
-        raise PathError(f"cannot read plan {path}: {error.strerror}") from None
-    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
-        raise MrskewError(f"plan {path} is corrupt ({error}); make it again with `mrskew plan`") from None
-    return plan
+def save(path: str, plan: Plan) -> None:
+    versioned.save(path, _SavedPlan(versioned.PLAN, versioned.VERSIONS[versioned.PLAN], **vars(plan)), "plan")
+
+
+def load(path: str) -> dict[int, Plan]:
+    """By step. A plan covers the first, and a report all that it has loads for."""
+    formats = [versioned.PLAN, versioned.REPORT]
+    with versioned.opened(path, "plan", formats, "make it again with `mrskew plan`") as (its_format, text):
+        if its_format == versioned.PLAN:
+            plans = {0: msgspec.json.decode(text, type=Plan)}
+        else:
+            steps = msgspec.json.decode(text, type=_Report).steps
+            plans = {number: step.plan for number, step in enumerate(steps) if step.plan}
+        for plan in plans.values():
+            _check(plan.partition_map, plan.estimate)
+    return plans
 
 
 def _check(partition_map: PartitionMap, estimate: Estimate) -> None:

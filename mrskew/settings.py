@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from .planning.partition_map import MAX_REDUCERS
+from .planning.planner import Measure
 
 _PREFIX = "mrskew_"
 
@@ -19,6 +20,9 @@ class Settings:
     seed: int = 0
     no_split_check: bool = False
     ratios: str | None = None
+    balance_by: Measure = "time"
+    report: str | None = None
+    json: bool = False
 
     @property
     def asks_for_shuffle(self) -> bool:
@@ -30,7 +34,7 @@ class Settings:
         return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
+def add_options(parser: argparse.ArgumentParser, is_study: bool) -> None:
     """Where the job has an option of the same name, the job keeps it and ours becomes --mrskew-NAME."""
 
     def add(name: str, **details: Any) -> None:
@@ -44,13 +48,21 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     share = checked(float, lambda f: 0 < f <= 1, "a fraction above 0 and up to 1, such as 0.01")
     add("reducers", type=count, metavar="N", help="reducers for each step (default: chosen from the input)")
     add("strategy", choices=["scid", "hash"], help="scid (the default) samples and plans; hash does neither")
-    add("plan", metavar="FILE", help="route the first step by a plan that `mrskew plan` saved")
+    add("plan", metavar="FILE", help="route by a saved plan, or by the real loads in a run's report")
     add("sample-rate", type=share, metavar="F", help="the share of the input to sample (default: enough)")
     add("seed", type=int, metavar="N", help="seeds the sample (default: 0)")
     add(
         "ratios", metavar="FILE", help="on Hadoop, fit splits and reducers to the nodes that this table times"
     )
     add("no-split-check", action="store_true", help="do not try hot keys whole and split before the job")
+    add("balance-by", choices=["time", "bytes", "records"], help="what to make even (default: time)")
+    if is_study:
+        add("json", action="store_true", help="print the diagnosis as JSON")
+    else:
+        record = checked(
+            str, lambda path: path.lower().endswith((".json", ".html")), "a .json or an .html file"
+        )
+        add("report", type=record, metavar="FILE", help="record the run, even if it fails, as .json or .html")
 
 
 def checked(

@@ -37,6 +37,7 @@ class StepInfo:
     one_reducer_because: str | None = None  # why its result may depend on the number of reducers
     split: SplitMode | None = None
     whole_keys_because: str | None = None  # why it is not split, though it has a merger
+    overrides_run_mapper: bool = False
     merges: bool = False
     aggregates: bool = False
     definition: Any = None  # the job's own step object
@@ -62,6 +63,11 @@ class StepInfo:
     @property
     def reads_whole_files(self) -> bool:
         return bool(self.description.get("input_manifest"))
+
+    @property
+    def can_be_sampled(self) -> bool:
+        """Even if it has an obstacle."""
+        return not (any(map(self.command, PHASES)) or self.overrides_run_mapper)
 
     def without_reducers(self) -> "StepInfo":
         """For a join or a search whose mappers can write the results themselves."""
@@ -97,6 +103,7 @@ def describe_steps(
                 one_reducer_because=None if obstacle else _one_reducer_because(job, step, number),
                 split=None if yields_at_end else split_mode(step),
                 whole_keys_because="its reducer_final yields results" if yields_at_end else None,
+                overrides_run_mapper=overrides(job, "run_mapper"),
                 merges=bool(merger_of(step)),
                 aggregates=bool(aggregate_of(step)),
                 definition=step,

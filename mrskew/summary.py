@@ -1,22 +1,26 @@
-"""The closing summary of a run, and the forecast that `mrskew plan` prints."""
+"""A step's hot keys and loads, real or foreseen, and their form on the terminal."""
 
-import json
+import heapq
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from .balancing import Choice, Forecast
-from .display import printable
+from .display import readable_key, seconds_text
 from .launch import Counters
 from .planning import ranges
-from .planning.planner import factor_of_skew, hashed_loads
+from .planning.costs import Weights
+from .planning.estimate import share_errors
+from .planning.partition_map import PartitionMap
+from .planning.planner import Plan, factor_of_skew
+from .planning.tally import Tally
 from .steps import StepInfo
 from .task.loads import ReducerReport
 
 _LISTED_KEYS = 5
 _LISTED_SPLIT_KEYS = 10
 _KEY_WIDTH = 32
+_NOTABLE_SECONDS = 1
 _HOT_SHARE = 0.01  # of the mean load
 
 
@@ -25,6 +29,9 @@ class HotKey:
     key: str  # as text on the wire: JSON, for the default protocol
     records: int
     reducers: int  # more than one if it was split
+    share: float = 0  # of the records
+    share_error: float = 0  # either way, if it comes from a sample
+    time_share: float | None = None  # of the reducers' time, if that is known
 
 
 @dataclass(frozen=True)
@@ -37,9 +44,13 @@ class StepSummary:
     hashed_loads: tuple[int, ...] = ()  # of the same records under --strategy hash; a sort has none
     hot_keys: tuple[HotKey, ...] = ()  # heaviest first; every split key is among them
     remarks: tuple[str, ...] = ()
+    advice: str | None = None
+    seconds: tuple[float, ...] = ()  # each reducer's CPU time
 
 
-def summarise(step: StepInfo, choice: Choice, reports: list[ReducerReport]) -> StepSummary:
+def summarise(
+    step: StepInfo, choice: Choice, reports: list[ReducerReport], real: Weights | None = None
+) -> StepSummary:
     reducers = choice.partition_map.reducers
     if len(reports) < reducers:
         return StepSummary(
@@ -54,22 +65,33 @@ def summarise(step: StepInfo, choice: Choice, reports: list[ReducerReport]) -> S
         for reducer, count in report.hashed:
             hashed[reducer] += count
     loads = tuple(report.records for report in reports)
-    return _summary(step, choice, loads, hashed, records, holders)
+    if real:
+        records = Counter({key: round(load) for key, load in real.records.keys.items()} | dict(records))
+    summary = StepSummary(
+        step.number, choice.basis, loads, tuple(hashed), seconds=tuple(report.seconds for report in reports)
+    )
+    summary = _with_hot_keys(summary, step, choice.partition_map, records, holders, real)
+    return _with_remarks(summary, step, choice.plan, choice.forecast)
 
 
-def format_forecast(step: StepInfo, forecast: Forecast) -> str:
-    partition_map = forecast.choice.partition_map
-    loads = tuple(map(round, forecast.loads))
-    hashed = tuple(map(round, hashed_loads(forecast.estimate, partition_map.reducers)))
-    records = {key: round(load) for key, load in forecast.estimate.keys.items()}
+def summarise_forecast(step: StepInfo, forecast: Forecast) -> StepSummary:
+    partition_map, tally = forecast.plan.partition_map, forecast.sample.tally
+    hashed, loads = (tuple(map(round, its.records)) for its in forecast.hashed_and_planned(step))
+    records = {key: round(load) for key, load in forecast.records.keys.items()}
     holders = {key: len(split.reducers) for key, split in partition_map.splits.items()}
     if step.kind == "sort":
-        by_key, holders = ranges.by_key(forecast.estimate, partition_map.reducers, step.definition.key_of)
+        by_key, holders = ranges.by_key(forecast.records, partition_map.reducers, step.definition.key_of)
         records = {key: round(load) for key, load in by_key.items()}
     elif partition_map.deals:
         holders = dict.fromkeys(records, partition_map.reducers)
-    summary = _summary(step, forecast.choice, loads, hashed, records, holders)
-    return format_summary(summary, heading="Predicted", row="planned")
+    weights = forecast.weights if forecast.compared_by == "time" else None
+    summary = StepSummary(step.number, forecast.basis, loads, hashed)
+    summary = _with_hot_keys(summary, step, partition_map, records, holders, weights)
+    if not step.is_bulk:
+        errors = share_errors(tally, (hot.key for hot in summary.hot_keys))
+        hot_keys = tuple(replace(hot, share_error=hot.share * errors[hot.key]) for hot in summary.hot_keys)
+        summary = replace(summary, hot_keys=hot_keys)
+    return _with_remarks(summary, step, forecast.plan, forecast)
 
 
 def format_summary(summary: StepSummary, heading: str, row: str = "this run") -> str:
@@ -81,11 +103,7 @@ def format_summary(summary: StepSummary, heading: str, row: str = "this run") ->
     if total and summary.hot_keys:
         listed = summary.hot_keys[: max(_LISTED_KEYS, min(len(split), _LISTED_SPLIT_KEYS))]
         lines.append(f"  {'hot key':<{_KEY_WIDTH}} {'records':>13} {'share':>7}")
-        for hot in listed:
-            fate = f"split over {hot.reducers} reducers" if hot.reducers > 1 else "whole"
-            lines.append(
-                f"  {_readable(hot.key):<{_KEY_WIDTH}} {hot.records:>13,} {hot.records / total:>7.1%}  {fate}"
-            )
+        lines += map(_key_row, listed)
         if unlisted := len(set(split) - set(listed)):
             lines.append(f"  ...and {unlisted} more split")
     if total and reducers > 1:
@@ -93,7 +111,9 @@ def format_summary(summary: StepSummary, heading: str, row: str = "this run") ->
         lines.append(_load_row(row, summary.loads))
         if summary.hashed_loads:
             lines.append(_load_row("hashed", summary.hashed_loads))
-    lines += [f"  {remark}" for remark in summary.remarks]
+        if max(summary.seconds, default=0) >= _NOTABLE_SECONDS:
+            lines.append(_load_row("CPU time", summary.seconds, seconds_text))
+    lines += [f"  {remark}" for remark in (*summary.remarks, summary.advice) if remark]
     return "\n".join(lines)
 
 
@@ -104,53 +124,84 @@ def format_counters(counters: Counters) -> str:
     return "\n".join(lines)
 
 
-def _summary(
+def _with_hot_keys(
+    summary: StepSummary,
     step: StepInfo,
-    choice: Choice,
-    loads: Sequence[int],
-    hashed: Sequence[int],
+    partition_map: PartitionMap,
     records: Mapping[str, int],
     holders: Mapping[str, int],
+    weights: Weights | None,
 ) -> StepSummary:
     """`records` has the load of the heaviest keys, and `holders` the number of reducers that have each."""
-    mean = sum(loads) / len(loads)
-    ranked = sorted(records, key=lambda key: (-records[key], key))
+    total, seconds = max(1, sum(summary.loads)), weights and weights.time.total
+    times = {key: load / seconds for key, load in weights.time.keys.items()} if weights and seconds else {}
+    heft = {key: max(count / total, times.get(key, 0)) for key, count in records.items()}
     name_of = step.definition.key_name if step.is_bulk else str
     hot_keys = tuple(
-        HotKey(name_of(key), records[key], holders.get(key, 1))
-        for rank, key in enumerate(ranked)
-        if key in choice.partition_map.splits
-        or (rank < _LISTED_SPLIT_KEYS and records[key] >= max(2, _HOT_SHARE * mean))
+        HotKey(
+            name_of(key), records[key], holders.get(key, 1), records[key] / total, time_share=times.get(key)
+        )
+        for rank, key in enumerate(sorted(records, key=lambda key: (-heft[key], key)))
+        if key in partition_map.splits
+        or (rank < _LISTED_SPLIT_KEYS and records[key] >= 2 and heft[key] >= _HOT_SHARE / len(summary.loads))
     )
-    remarks = []
-    if not hot_keys:
+    return replace(
+        summary, hot_keys=hot_keys, hashed_loads=() if step.kind == "sort" else summary.hashed_loads
+    )
+
+
+def _with_remarks(
+    summary: StepSummary, step: StepInfo, plan: Plan | None, forecast: Forecast | None
+) -> StepSummary:
+    remarks, advice = [], None
+    if not summary.hot_keys:
         remarks.append(
             "No key is hot" + (" once the combiner has run." if "combiner" in step.description else ".")
         )
-    elif not (step.split or step.is_bulk) and hot_keys[0].records > max(100, 1.2 * mean):
-        remedy = "a SkewJob with a merger or SPLIT could split it"
-        if step.whole_keys_because:
-            remedy = f"the step keeps keys whole because {step.whole_keys_because}"
-        remarks.append(f"{_readable(hot_keys[0].key)} alone is more than one reducer's share; {remedy}.")
-    if choice.before_combining:
-        commonest = ", ".join(f"{_readable(key)} {share:.1%}" for key, share in choice.before_combining)
+    if forecast and (commonest := _before_combining(forecast.sample.tally)):
         remarks.append(f"The commonest keys before combining: {commonest}")
     if step.kind == "join" and step.definition.how.forms_pairs:
         remarks.append("A join's records are the rows that reach its reducers, and the pairs that they form.")
-    hashed = () if step.kind == "sort" else hashed
-    return StepSummary(step.number, choice.basis, tuple(loads), tuple(hashed), hot_keys, tuple(remarks))
+    if forecast and (cost := forecast.sample.cost) and cost.curve:
+        remarks.append(f"The reducer's time grows as a key's records to the power {cost.power:g}.")
+    if plan and plan.measure != "records":
+        remarks.append(f"Reducers are balanced by {plan.measure}, so their records differ.")
+    hot, reducers = next(iter(summary.hot_keys), None), len(summary.loads)
+    if (
+        hot
+        and not (step.split or step.is_bulk)
+        and hot.records > 100
+        and (hot.time_share or hot.share) * reducers > 1.2
+    ):
+        remedy = "a SkewJob with a merger or SPLIT could split it"
+        if step.whole_keys_because:
+            remedy = f"the step keeps keys whole because {step.whole_keys_because}"
+        advice = f"{readable_key(hot.key, _KEY_WIDTH)} alone is more than one reducer's share; {remedy}."
+    elif not (plan or step.one_reducer_because) and max(summary.seconds, default=0) >= max(
+        _NOTABLE_SECONDS, 1.2 * sum(summary.seconds) / max(2, reducers)
+    ):
+        advice = "One reducer took far longer than it need have."
+    if advice and step.number == 0:
+        advice += " `mrskew plan` shows what to change."
+    return replace(summary, remarks=tuple(remarks), advice=advice)
 
 
-def _load_row(name: str, loads: Sequence[int]) -> str:
-    peak = max(loads) * len(loads) / max(1, sum(loads))
-    return f"  {name:<18} {min(loads):>13,} {max(loads):>13,} {peak:>7.2f} {factor_of_skew(loads):>7.1%}"
+def _before_combining(tally: Tally) -> str:
+    records = tally.records
+    seen = {key: sum(half.keys.get(key, 0) for half in tally.halves) for key in tally.combined}
+    commonest = heapq.nlargest(_LISTED_KEYS, seen, key=seen.__getitem__)
+    return ", ".join(f"{readable_key(key, _KEY_WIDTH)} {seen[key] / records:.1%}" for key in commonest)
 
 
-def _readable(key: str) -> str:
-    """Keys are users' data: nothing in one may act on the terminal."""
-    text = key.encode("latin-1", "backslashreplace").decode(errors="backslashreplace")
-    if "\\u" in text:
-        with suppress(ValueError):
-            text = json.dumps(json.loads(text), ensure_ascii=False)
-    text = printable(text[: _KEY_WIDTH + 1])
-    return text if len(text) <= _KEY_WIDTH else text[: _KEY_WIDTH - 3] + "..."
+def _key_row(hot: HotKey) -> str:
+    error = f" ± {max(0.001, hot.share_error):.1%}" if hot.share_error else ""
+    fate = f"split over {hot.reducers} reducers" if hot.reducers > 1 else "whole"
+    time = "" if hot.time_share is None else f", {hot.time_share:.1%} of the time"
+    name = readable_key(hot.key, _KEY_WIDTH)
+    return f"  {name:<{_KEY_WIDTH}} {hot.records:>13,} {hot.share:>7.1%}{error}  {fate}{time}"
+
+
+def _load_row(name: str, loads: Sequence[float], spell: Callable[[float], str] = "{:,}".format) -> str:
+    peak = max(loads) * len(loads) / (sum(loads) or 1)
+    least, most = spell(min(loads)), spell(max(loads))
+    return f"  {name:<18} {least:>13} {most:>13} {peak:>7.2f} {factor_of_skew(loads):>7.1%}"

@@ -18,6 +18,7 @@ from mrskew.join.kinds import KINDS
 from mrskew.planning import joins, planner
 from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap, Split
+from mrskew.planning.planner import Plan
 
 from .support import in_process, joined
 
@@ -76,7 +77,7 @@ def run(job_class, left, right, arrangement, limit, *options):
             Path(directory, name).write_bytes(text.encode())
             options += (f"--{name}", f"{directory}/{name}")
         if isinstance(arrangement, PartitionMap):
-            plan_file.save(f"{directory}/plan", arrangement, Estimate({}, (1.0,)))
+            plan_file.save(f"{directory}/plan", Plan(arrangement, Estimate({}, (1.0,))))
             arrangement = ["--plan", f"{directory}/plan"]
         return in_process(job_class, *options, *arrangement, "-D", "mapreduce.job.maps=5")
 

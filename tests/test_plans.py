@@ -121,7 +121,7 @@ def test_a_missing_plan(local):
 
 
 def test_format_version_1_opens_whole():
-    plan = plan_file.load(str(Path(__file__).with_name("plan-v1.json")))
+    plan = plan_file.load(str(Path(__file__).with_name("plan-v1.json")))[0]
     assert plan.partition_map.slots == (0, 1, 1, 0)
     assert plan.partition_map.keys == {'"warm"': 1}
     assert plan.partition_map.splits['"hot"'].shares == ((0, 600_000), (1, 400_000))
@@ -133,7 +133,7 @@ def test_format_version_1_opens_whole():
 @pytest.mark.parametrize(
     "body, options, expected",
     [
-        (COUNT, [], "--reducers N"),
+        (COUNT + "    def reducer_final(self): pass", ["-o", "plan.json"], "--reducers N"),
         ("    def mapper(self, _, line): yield 1, 1", ["--reducers", 2], "it has no reducer"),
         (COUNT.replace("word, 1", "word, 1 / 0"), ["--reducers", 2], "ZeroDivisionError"),
         (COUNT, ["--reducers", 2, "-o", "absent/plan.json"], "cannot save the plan"),

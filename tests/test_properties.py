@@ -14,6 +14,7 @@ from mrjob.job import MRJob
 from mrskew import SkewJob, plan_file
 from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap, Split
+from mrskew.planning.planner import Plan
 from mrskew.task import buffer, rows, sorting
 from mrskew.task.routing import fingerprint
 
@@ -185,7 +186,7 @@ def test_no_plan_changes_a_result(kind, partition_map, pairs, sort_values, limit
         groups[key].append(value)
     expected = sorted([key, result] for key, values in groups.items() for result in oracle(sorted(values)))
     with tempfile.TemporaryDirectory() as directory, tiny_limits(limit):
-        plan_file.save(f"{directory}/plan", partition_map, Estimate({'"a"': 100.0}, (1.0,) * 5))
+        plan_file.save(f"{directory}/plan", Plan(partition_map, Estimate({'"a"': 100.0}, (1.0,) * 5)))
         options = ["--plan", f"{directory}/plan", "-D", "mapreduce.job.maps=3"]
         lines = output_of(SkewJob, members | {"SORT_VALUES": sort_values}, pairs, *options)
     assert sorted(list(map(json.loads, line.split(b"\t"))) for line in lines) == expected

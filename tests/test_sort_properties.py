@@ -16,6 +16,7 @@ from jobs.sort import Sort
 from mrskew import SkewJob, SortJob, SortStep, plan_file, records
 from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap
+from mrskew.planning.planner import Plan
 from mrskew.sort import tasks
 from mrskew.task import sorting
 from mrskew.task.ordering import code, number_codes
@@ -129,7 +130,7 @@ def test_lines_come_out_in_the_order_of_a_field(rows, delimiting, field, reverse
 def test_no_plan_changes_the_order(lines, cuts, limit):
     partition_map = PartitionMap(len(cuts) + 1, (0,), cuts=tuple(sorted(cuts)))
     with tempfile.TemporaryDirectory() as directory:
-        plan_file.save(f"{directory}/plan", partition_map, Estimate({}, (1.0,)))
+        plan_file.save(f"{directory}/plan", Plan(partition_map, Estimate({}, (1.0,))))
         assert run(Sort, lines, [], limit, "--plan", f"{directory}/plan") == sorted(lines)
 
 

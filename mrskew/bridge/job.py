@@ -36,7 +36,7 @@ class BalancedJob(MRJob):
     _mrskew_is_script = False  # started by run(), as opposed to make_runner()
 
     def load_args(self, args: list[str]) -> None:
-        add_options(self.arg_parser)
+        add_options(self.arg_parser, is_study=bool(self._mrskew_command and self._mrskew_command.study))
         super().load_args(args)
 
     def execute(self) -> None:

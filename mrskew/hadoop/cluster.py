@@ -1,15 +1,18 @@
 """One run's hold on a cluster: its files, and the jobs that it starts."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import MrskewError, TaskError
+from ..errors import MrskewError, PathError, TaskError
 from ..files import InputFile
 from ..launch import Counters, Launch, add_counters
 from ..local.workspace import Workspace
+from ..task.record import read_records
 from .diagnosis import diagnose
 from .jobs import JobBuilder
+from .node import RECORD_PREFIX
 from .shell import HadoopShell
 from .site import Site
 from .streaming import Client, StreamingJob, submit
@@ -35,7 +38,14 @@ class Cluster:
             raise MrskewError(
                 "cannot find Hadoop's streaming jar; set HADOOP_HOME, or pass --hadoop-streaming-jar"
             )
-        result = submit(self.client, job, give_up)
+        try:
+            result = submit(self.client, job, give_up)
+        finally:
+            if self.launch.settings.report:
+                with suppress(PathError):  # the job's own outcome matters more
+                    self.launch.tasks.extend(
+                        read_records(sorted(self.fetch(job.errors_dir, RECORD_PREFIX).iterdir()))
+                    )
         add_counters(counters, result.counters)
         if not result.succeeded:
             notes_dir = self.fetch(job.errors_dir, "attempt_")

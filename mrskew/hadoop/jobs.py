@@ -40,7 +40,7 @@ class JobBuilder:
         reducers = partition_map.reducers
         work: dict[Phase, Task | str] = {
             "mapper": MapTask(step.number, partition_map, step.brief),
-            "reducer": ReduceTask(step.number, partition_map, step.brief),
+            "reducer": ReduceTask(step.number, partition_map, step.brief, bool(self._launch.settings.report)),
         }
         job = self._job(step, work, inputs, output, reducers, partition_by=f"-k1.1,1.{LABEL_WIDTH}")
         # A retried map must deal out a split key's records as before, even if it loops over a set.
@@ -126,9 +126,9 @@ class JobBuilder:
                 continue
             order = f"mrskew-{phase}.order"
             files[order] = str(folder / order)
-            write_order(
-                files[order], work_on_node, NodeOrder(task, launch.job, aliases, errors_dir, self._webhdfs)
-            )
+            is_recorded = bool(launch.settings.report) and phase != "combiner"  # which is part of a map
+            node_order = NodeOrder(task, launch.job, aliases, errors_dir, self._webhdfs, is_recorded)
+            write_order(files[order], work_on_node, node_order)
             is_raw = step.reads_whole_files and phase == "mapper"
             commands[phase] = command_line(
                 [*(self._client.raw_python if is_raw else launch.python), BUNDLE_NAME, order]

@@ -12,7 +12,9 @@ import sys
 import tempfile
 import threading
 import time
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -21,10 +23,12 @@ from ..task import progress
 from ..task.loader import load_job_class
 from ..task.parcels import sender, unwrapped
 from ..task.perform import perform, tune_process
-from ..task.spec import REPORT_PREFIX, JobRef, Shuffle, Task
+from ..task.record import TaskRecord, recording, stage_of
+from ..task.spec import REPORT_PREFIX, JobRef, Received, Shuffle, Task
 from .shell import literal
 
 SIDE_DIR = "_mrskew"
+RECORD_PREFIX = "record-"
 PYARROW_DIR = "mrskew-pyarrow"
 _TIMEOUT = 120
 _HEARTBEAT_SECONDS = 5
@@ -48,6 +52,7 @@ class NodeOrder:
     aliases: dict[str, str]  # the names under which some of the job's files were shipped
     errors_dir: str
     webhdfs: WebHdfsAddress | None
+    is_recorded: bool
 
 
 def path_of(uri: str) -> str:
@@ -66,23 +71,39 @@ def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
             os.symlink(alias, name)
     sys.path.append(os.path.abspath(PYARROW_DIR))  # last, since a node's own is sure to fit its Python
     threading.Thread(target=_show_signs_of_life, daemon=True).start()
+    number, received = int(_setting("mapreduce.task.partition")), Received(unwrapped(sys.stdin.buffer))
     try:
-        job_class = load_job_class(order.job, order.task)
-        tune_process()
-        number = int(_setting("mapreduce.task.partition"))
-        job_args = [*order.job.args, *arguments]
-        reducers = int(_setting("mapreduce.job.reduces"))
-        shuffle = Shuffle(sender(stdout.write, number, reducers), unwrapped(sys.stdin.buffer))
-        perform(order.task, job_class, job_args, number, sys.stdin.buffer, stdout, shuffle, side_dir)
-        stdout.flush()
-        for file in sorted(Path(side_dir).iterdir()):
-            _hand_over(file, order)
+        with _recording(order, number, received, side_dir) if order.is_recorded else nullcontext():
+            job_class = load_job_class(order.job, order.task)
+            tune_process()
+            job_args = [*order.job.args, *arguments]
+            shuffle = Shuffle(sender(stdout.write, number, int(_setting("mapreduce.job.reduces"))), received)
+            perform(order.task, job_class, job_args, number, sys.stdin.buffer, stdout, shuffle, side_dir)
+            stdout.flush()
+            for file in sorted(Path(side_dir).iterdir()):
+                _hand_over(file, order)
     except MrskewError as error:
         print(error, file=sys.stderr)
         note = Path(side_dir, _setting("mapreduce.task.attempt.id"))
         note.write_text(str(error), encoding="utf-8", errors="backslashreplace")
         _upload(note, f"{order.errors_dir}/{note.name}", order.webhdfs)
         sys.exit(1)
+
+
+def _recording(
+    order: NodeOrder, number: int, received: Received, side_dir: str
+) -> AbstractContextManager[None]:
+    """Counters could carry this for a few tasks only."""
+    attempt = _setting("mapreduce.task.attempt.id")
+    file = Path(tempfile.mkdtemp(dir=os.getcwd()), RECORD_PREFIX + attempt)
+
+    def publish(record: bytes) -> None:
+        file.write_bytes(record)
+        _upload(file, f"{order.errors_dir}/{file.name}", order.webhdfs)
+
+    node = os.environ.get("NM_HOST") or os.uname().nodename
+    blank = TaskRecord(stage_of(order.task), number, node, int(attempt.rpartition("_")[2]))
+    return recording(blank, publish, chain([2, 4, 8, 16], repeat(30)), received, side_dir)
 
 
 def _show_signs_of_life() -> None:

@@ -87,12 +87,15 @@ def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs:
     except TaskError as error:
         return Sample.failed(str(error))
 
-    tally, objection = Tally(slot_count(task.reducers), is_ordered=step.kind == "sort"), None
+    total = Sample(Tally(slot_count(task.reducers), is_ordered=step.kind == "sort"))
     for part in sorted(cluster.fetch(output, "part-").glob("part-*")):
         for line in part.read_bytes().splitlines():
             one = Sample.from_json(json.loads(line))
             if one.failure:
                 return one
-            tally.absorb(one.tally)
-            objection = objection or one.objection
-    return Sample(tally, objection=objection)
+            total.tally.absorb(one.tally)
+            found = {
+                name: getattr(total, name) or getattr(one, name) for name in ("objection", "cost", "safe_way")
+            }
+            total = replace(total, **found)
+    return total

@@ -11,11 +11,13 @@ from typing import TextIO, cast
 
 from ..launch import Counters
 from ..log import log
+from ..progress_bar import showing_progress
 
 KEY_FIELD_PARTITIONER = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
 
 _JOB_ID = re.compile(r"(?:Running job|Submitting tokens for job): (job_\w+)")
-_PROGRESS = re.compile(r"map \d+% reduce \d+%|The url to track the job: \S+")
+_PROGRESS = re.compile(r"map (\d+)% reduce (\d+)%")
+_TRACKING = re.compile(r"The url to track the job: \S+")
 _PROBLEM = re.compile(
     r"^(?:Error: |Exception in thread |Not a valid JAR|-\w+ : ).*| ERROR .*|(?<= )failed with state .*"
 )
@@ -103,7 +105,8 @@ def submit(client: Client, job: StreamingJob, give_up: Callable[[], bool] | None
         if give_up:
             threading.Thread(target=_stop_when, args=(give_up, process), daemon=True).start()
         try:
-            _follow(cast(TextIO, process.stdout), result, log.debug if give_up else log.info)
+            with showing_progress() as show:
+                _follow(cast(TextIO, process.stdout), result, None if give_up else show)
             result.succeeded = process.wait() == 0
         finally:
             process.kill()
@@ -122,9 +125,9 @@ def _stop_when(give_up: Callable[[], bool], process: "subprocess.Popen[str]") ->
     process.kill()
 
 
-def _follow(output: Iterable[str], result: Result, show: Callable[..., None]) -> None:
+def _follow(output: Iterable[str], result: Result, show: Callable[[str, float], None] | None) -> None:
     group: dict[str, int] | None = None
-    in_counters, shown = False, ""
+    in_counters = False
     for line in output:
         line = line.rstrip("\n")
         log.debug("  %s", line)
@@ -137,9 +140,14 @@ def _follow(output: Iterable[str], result: Result, show: Callable[..., None]) ->
         in_counters = bool(re.search(r"Counters: \d+$", line))
         if job_id := _JOB_ID.search(line):
             result.job_id = job_id[1]
-        elif progress := _PROGRESS.search(line):
-            # A line for each tenth of the way, not for each of a thousand reducers.
-            if shown != (shown := re.sub(r"\d%", "", progress[0])):
-                show("  %s", progress[0])
+        elif show and (tracking := _TRACKING.search(line)):
+            log.info("  %s", tracking[0])
+        elif show and (progress := _PROGRESS.search(line)):
+            stage, percent = (
+                ("reduce", progress[2])
+                if progress[1] == "100" and progress[2] != "0"
+                else ("map", progress[1])
+            )
+            show(stage, int(percent) / 100)
         elif problem := _PROBLEM.search(line):
             result.problems.append(problem[0].strip())

@@ -41,7 +41,8 @@ class _Spool:
         return [buckets[number] for number in sorted(buckets)]
 
     def read(self, blocks: list[_Stored]) -> Iterator[Batch]:
-        return (decoded(os.pread(self._file.fileno(), length, offset)) for offset, length, _ in blocks)
+        for offset, length, _ in blocks:
+            yield decoded(progress.counted(os.pread(self._file.fileno(), length, offset)))
 
 
 def reduce_rows(how: How, partition_map: PartitionMap, output: Output, context: Context) -> None:
@@ -65,7 +66,7 @@ def reduce_rows(how: How, partition_map: PartitionMap, output: Output, context: 
         spool = _Spool(file)
         for bucket in spool.store(to_match(context.shuffle.received)):
             _join(bucket, spool, Matcher(how, output, never_lone, meter))
-    meter.save(context.side_dir)
+    meter.save(context)
 
 
 def _join(whole: _Bucket, spool: _Spool, matcher: Matcher) -> None:

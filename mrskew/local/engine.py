@@ -104,7 +104,8 @@ class LocalEngine:
                 step, (Assignment(task, n, split) for n, split in enumerate(self._splits(step, files)))
             )
             side_dir = self._workspace.new_directory("side")
-            self._reduce(step, ReduceTask(step.number, partition_map, step.brief), maps, reducers, side_dir)
+            reducing = ReduceTask(step.number, partition_map, step.brief, bool(self._launch.settings.report))
+            self._reduce(step, reducing, maps, reducers, side_dir)
             if partials := sorted(Path(side_dir).glob(PARTIALS_PREFIX + "*")):
                 self._workspace.merge(step, partials, self._part(step, reducers), self.counters[-1])
         return read_reports(side_dir)

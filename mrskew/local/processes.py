@@ -13,15 +13,19 @@ Job = TypeVar("Job")
 
 
 def run_forked(
-    work: Callable[[Job], None], jobs: Iterable[Job], at_once: int, timeout: float | None = None
+    work: Callable[[Job], None],
+    jobs: Iterable[Job],
+    at_once: int,
+    timeout: float | None = None,
+    watch: Callable[[list[Job]], None] = lambda running: None,
 ) -> tuple[Job, int] | None:
     """Returns the first job to fail and its exit status (minus a signal's number), having stopped the rest.
 
-    Jobs that outlast `timeout` are killed.
+    Jobs that outlast `timeout` are killed. `watch` is called a few times a second.
     """
     waiting = iter(jobs)
     running: dict[int, Job] = {}
-    began = changed = time.monotonic()
+    began = changed = watched = time.monotonic()
     try:
         while True:
             while len(running) < at_once and (job := next(waiting, None)) is not None:
@@ -30,6 +34,9 @@ def run_forked(
                 return None
             # Polled, since waiting for any child would also take those of a program that embeds mrskew.
             time.sleep(min(0.01, 0.0003 + (time.monotonic() - changed) / 20))
+            if time.monotonic() - watched > 0.2:
+                watched = time.monotonic()
+                watch(list(running.values()))
             for pid in list(running):
                 if timeout and time.monotonic() - began > timeout:
                     _kill(pid)

@@ -8,20 +8,25 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import TextIOWrapper
+from itertools import repeat
+from pathlib import Path
 from typing import Literal
 
 from mrjob.util import save_current_environment, save_cwd, save_sys_path
 
 from ..errors import MrskewError
+from ..files import InputFile
 from ..records import as_stream, decompressed, is_compressed, line_blocks, read_split
+from ..task import progress
 from ..task.loader import load_job_class
 from ..task.perform import perform, tune_process
 from ..task.pipes import piped
-from ..task.spec import JobRef, Shuffle, Task
+from ..task.record import Stage, TaskRecord, recording, stage_of
+from ..task.spec import JobRef, Received, Shuffle, Task
 from .shuffle import PartitionedFile, Segment, read_blocks, read_segments, sorted_lines
 
 # Within a task's directory.
-LOG, ERROR, INDEX, OUTPUT, WORKING_DIR = "log", "error", "index", "output", "wd"
+LOG, ERROR, INDEX, OUTPUT, RECORD, WORKING_DIR = "log", "error", "index", "output", "record", "wd"
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,19 @@ class Assignment:
     scatter_to: int = 0  # file the output's lines among this many reducers
     variables: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def stage(self) -> Stage:
+        if isinstance(self.work, str):
+            return "reduce" if isinstance(self.source, Shuffled) else "map"
+        return stage_of(self.work)
+
+    @property
+    def input_bytes(self) -> int:
+        source = self.source
+        if isinstance(source, Shuffled):
+            return sum(segment.length for segment in source.segments)
+        return InputFile(source.path, source.length).text_size if isinstance(source, FileSplit) else 1
+
 
 @dataclass(frozen=True)
 class Order:
@@ -73,7 +91,7 @@ def work_here(order: Order, job_class: type) -> None:
     """In the launcher's own process."""
     with save_current_environment(), save_cwd(), save_sys_path(), _logging_to(order):
         os.environ.update(order.assignment.variables)
-        _work(order, job_class)
+        _recorded_work(order, job_class, pauses=())
 
 
 def work_and_exit(order: Order, job_class: type | None) -> None:
@@ -83,7 +101,8 @@ def work_and_exit(order: Order, job_class: type | None) -> None:
             if not job_class and not isinstance(order.assignment.work, str):
                 job_class = load_job_class(order.job, order.assignment.work)
             tune_process()
-            _work(order, job_class)
+            # The sampler forks, which does not go with the thread that would publish its record.
+            _recorded_work(order, job_class, () if order.assignment.stage == "sample" else repeat(0.2))
         except (MrskewError, OSError) as error:
             with open(order.path(ERROR), "w", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(str(error))
@@ -105,7 +124,19 @@ def _logging_to(order: Order) -> Iterator[None]:
             sys.stdin, sys.stdout, sys.stderr = saved
 
 
-def _work(order: Order, job_class: type | None) -> None:
+def _recorded_work(order: Order, job_class: type | None, pauses: Iterable[float]) -> None:
+    def publish(record: bytes) -> None:
+        Path(order.path("draft")).write_bytes(record)
+        os.replace(order.path("draft"), order.path(RECORD))
+
+    source = order.assignment.source
+    received = Received(read_blocks(source.segments if isinstance(source, Shuffled) else ()))
+    blank = TaskRecord(order.assignment.stage, order.assignment.number, "this machine")
+    with recording(blank, publish, pauses, received, order.side_dir):
+        _work(order, job_class, received)
+
+
+def _work(order: Order, job_class: type | None, received: Received) -> None:
     assignment = order.assignment
     os.chdir(order.path(WORKING_DIR))
     sys.path.insert(0, os.getcwd())
@@ -127,7 +158,7 @@ def _work(order: Order, job_class: type | None) -> None:
                 assignment.number,
                 stdin,
                 stdout,
-                Shuffle(partitioned.send, _received(assignment.source)),
+                Shuffle(partitioned.send, received),
                 order.side_dir,
             )
     if assignment.scatter_to:
@@ -142,7 +173,7 @@ def _work(order: Order, job_class: type | None) -> None:
 def _input(order: Order) -> Iterable[bytes]:
     source = order.assignment.source
     if isinstance(source, FileSplit):
-        return read_split(source.path, source.start, source.length)
+        return map(progress.counted, read_split(source.path, source.start, source.length))
     if isinstance(source, Shuffled):
         pieces = read_segments(source.segments)
         return (
@@ -151,10 +182,6 @@ def _input(order: Order) -> Iterable[bytes]:
             else pieces
         )
     return ()
-
-
-def _received(source: object) -> Iterator[bytes]:
-    return read_blocks(source.segments if isinstance(source, Shuffled) else ())
 
 
 def _raw_arguments(order: Order) -> list[str]:

@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from mrjob.compat import translate_jobconf_for_all_versions
 from mrjob.parse import parse_mr_job_stderr
@@ -23,8 +23,10 @@ from ..errors import PathError, TaskError
 from ..files import local_path
 from ..launch import Counters, Launch, add_counters
 from ..log import log
+from ..progress_bar import showing_progress
 from ..steps import StepInfo
 from ..task.pyarrow_import import load_pyarrow
+from ..task.record import TaskRecord, read_records
 from ..task.sample import Sample
 from ..task.spec import MergeTask, SampleTask
 from . import worker
@@ -64,6 +66,7 @@ class Workspace:
         """Raises TaskError for the first task that fails, having stopped the others."""
         if step.has_batch_mapper and self._mode == "fork":
             load_pyarrow()  # once here, not in each task
+        assignments = list(assignments)
         orders: list[Order] = []
 
         def prepared() -> Iterable[Order]:
@@ -71,15 +74,26 @@ class Workspace:
                 orders.append(self._prepare(step, assignment, side_dir))
                 yield orders[-1]
 
+        def watch(running: list[Order]) -> None:
+            done = ends[len(orders)]
+            for order in running:
+                read = sum(record.read_bytes for record in _records([order]))
+                done -= max(0, order.assignment.input_bytes - read)
+            show(assignments[0].stage, done / max(1, ends[-1]))
+
+        ends = [0, *itertools.accumulate(assignment.input_bytes for assignment in assignments)]
         try:
-            if self._mode == "inline":
-                for order in prepared():
-                    worker.work_here(order, self._launch.job_class)
-            else:
-                self._run_in_processes(prepared())
+            with showing_progress() as show:
+                if self._mode == "inline":
+                    for order in prepared():
+                        worker.work_here(order, self._launch.job_class)
+                        watch([])
+                else:
+                    self._run_in_processes(prepared(), watch=watch)
         finally:
             for order in orders:
                 self._read_log(order, counters)
+            self._keep_records(orders)
         return [_outcome(order) for order in orders]
 
     def sample(self, step: StepInfo, task: SampleTask) -> Sample:
@@ -89,6 +103,8 @@ class Workspace:
             self._run_in_processes([order], timeout=None if task.rate else _SAMPLER_TIMEOUT)
         except TaskError as error:
             return Sample.failed(str(error))
+        finally:
+            self._keep_records([order])
         with open(order.path(worker.OUTPUT)) as output:
             return Sample.from_json(json.load(output))
 
@@ -130,10 +146,10 @@ class Workspace:
             if file.is_file() and not file.is_symlink():
                 file.chmod(stat.S_IRUSR | stat.S_IXUSR)
 
-    def _run_in_processes(self, orders: Iterable[Order], timeout: float | None = None) -> None:
+    def _run_in_processes(self, orders: Iterable[Order], **options: Any) -> None:
         if self._mode == "exec":
             bundle_in(self._launch.temp_dir)
-        if failed := run_forked(self._become, orders, self._cores, timeout):
+        if failed := run_forked(self._become, orders, self._cores, **options):
             raise TaskError(_why_it_failed(*failed))
 
     def _become(self, order: Order) -> None:
@@ -156,6 +172,10 @@ class Workspace:
             os.execvp(command[0], command)
         except OSError as error:
             sys.exit(f"cannot run {command[0]}: {error.strerror}")
+
+    def _keep_records(self, orders: list[Order]) -> None:
+        if self._launch.settings.report:
+            self._launch.tasks.extend(_records(orders))
 
     def _read_log(self, order: Order, counters: Counters) -> None:
         """Adds up the task's counters, and passes on the start of what it printed."""
@@ -199,6 +219,10 @@ def _variables(launch: Launch, step: StepInfo, assignment: Assignment) -> dict[s
         for spelling in translate_jobconf_for_all_versions(name)
     }
     return exported | launch.cmdenv
+
+
+def _records(orders: list[Order]) -> Iterable[TaskRecord]:
+    return read_records(Path(order.path(worker.RECORD)) for order in orders)
 
 
 def _outcome(order: Order) -> Outcome:

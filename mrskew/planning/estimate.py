@@ -1,8 +1,9 @@
 """From a sample's counts to the load that each key and slot will put on a reducer."""
 
-from collections.abc import Container
-from dataclasses import dataclass, field, replace
-from math import ceil, log
+import heapq
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
+from math import ceil, log, sqrt
 
 from .partition_map import slot_of, slots_of
 from .sample_size import is_clustered
@@ -30,6 +31,11 @@ class Estimate:
 
 
 def estimate(tally: Tally, map_tasks: int) -> Estimate:
+    return heavy_only(measure(tally, map_tasks))
+
+
+def measure(tally: Tally, map_tasks: int) -> Estimate:
+    """It names every key that was seen often enough, however light."""
     # Evenly spaced probes measure a run of equal keys well as soon as two of them land in it.
     enough = 2 if is_clustered(tally) else MEASURABLE
     exact = tally.scale == 1
@@ -41,13 +47,29 @@ def estimate(tally: Tally, map_tasks: int) -> Estimate:
     slots = slot_loads(tally, measured)
     if tally.combined:
         measured, slots = _after_combining(tally, measured, slots, map_tasks)
-    heavy = without_light_keys(measured, slots)
+    lightest = (sum(measured.values()) + sum(slots)) / tally.slots
     values = {
-        key: _common_values(seen, heavy.keys[key], heavy.total / tally.slots, 1 if exact else MEASURABLE)
+        key: _common_values(seen, measured[key], lightest, 1 if exact else MEASURABLE)
         for key, seen in tally.values.items()
-        if key in heavy.keys
+        if key in measured
     }
-    return replace(heavy, values=values)
+    return Estimate(measured, tuple(slots), values)
+
+
+def share_errors(tally: Tally, keys: Iterable[str]) -> dict[str, float]:
+    """How far each key's share of the records may be from the truth, 19 times in 20, over that share."""
+    counts, records = tally.counts(), tally.records
+    # Neighbouring records share keys, so counts vary more than by chance; the halves show how much.
+    common = heapq.nlargest(100, counts.values(), key=sum)
+    clumping = max(1.0, sum((a - b) ** 2 / (a + b) for a, b in common) / max(1, len(common)))
+    errors = {}
+    for key in keys:
+        a, b = counts.get(key, (0, 0))
+        variance = (
+            max(clumping * (a + b), (a - b) ** 2) * (1 - (a + b) / max(1, records)) * (1 - 1 / tally.scale)
+        )
+        errors[key] = 2 * sqrt(variance) / max(1, a + b)
+    return errors
 
 
 def slot_loads(tally: Tally, named: Container[str]) -> list[float]:
@@ -61,16 +83,17 @@ def slot_loads(tally: Tally, named: Container[str]) -> list[float]:
     return [count * scale for count in _denoised(*rest)]
 
 
-def without_light_keys(measured: dict[str, float], slots: list[float]) -> Estimate:
+def heavy_only(loads: Estimate) -> Estimate:
     """A key that is lighter than an average slot is packed just as well inside its own slot."""
-    lightest = (sum(measured.values()) + sum(slots)) / len(slots)
-    keys, slots = {}, slots.copy()
-    for key, load in measured.items():
+    lightest = loads.total / len(loads.slots)
+    keys, slots = {}, list(loads.slots)
+    for key, load in loads.keys.items():
         if load >= lightest:
             keys[key] = load
         else:
             slots[slot_of(key, len(slots))] += load
-    return Estimate(keys, tuple(slots))
+    values = {key: its for key, its in loads.values.items() if key in keys}
+    return Estimate(keys, tuple(slots), values, {key: its for key, its in loads.sides.items() if key in keys})
 
 
 def _denoised(first: list[int], second: list[int]) -> list[float]:

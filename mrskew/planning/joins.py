@@ -4,7 +4,7 @@ from dataclasses import replace
 from math import sqrt
 
 from . import planner
-from .estimate import MEASURABLE, Estimate, slot_loads, without_light_keys
+from .estimate import MEASURABLE, Estimate, heavy_only, slot_loads
 from .partition_map import PartitionMap
 from .planner import Packing
 from .tally import Tally
@@ -36,8 +36,7 @@ def estimate(left: Tally, right: Tally, forms_pairs: bool) -> Estimate:
         rows + others + forms_pairs * max(rows, others)
         for rows, others in zip(slot_loads(left, named), slot_loads(right, named))
     ]
-    heavy = without_light_keys(keys, slots)
-    return replace(heavy, sides={key: sides[key] for key in heavy.keys})
+    return heavy_only(Estimate(keys, tuple(slots), sides=sides))
 
 
 def plan(loads: Estimate, reducers: int) -> Packing:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, sqrt
+from typing import Literal
 
 from .estimate import Estimate
 from .packing import improve_by_swaps, longest_first, pour
@@ -12,6 +13,16 @@ from .partition_map import PartitionMap, Split, hashed, slot_of
 SLACK = 0.005
 SMALLEST_SPLIT = 20  # records
 MAX_SHARES = 16_384  # in a whole plan, roughly; it bounds the plan's size
+
+
+Measure = Literal["records", "bytes", "time"]
+
+
+@dataclass(frozen=True)
+class Plan:
+    partition_map: PartitionMap
+    estimate: Estimate  # lets a run with another reducer count pack the same loads again
+    measure: Measure = "records"  # by another, the estimate is in records of average weight
 
 
 @dataclass(frozen=True)

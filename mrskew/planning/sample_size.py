@@ -7,7 +7,7 @@ shows how noisy the counts are; a second round is sized from that, if the plan i
 from dataclasses import dataclass
 from math import sqrt
 
-from .tally import Tally
+from .tally import Half, Tally
 
 READ_WHOLE_BYTES = 1 << 20
 PILOT_PROBES = 256
@@ -17,6 +17,7 @@ NARROWEST_WINDOW = 32
 TOLERANCE = 0.007
 # The same, where the user asked for no number of reducers: the last few percent cost more than they save.
 LOOSE_TOLERANCE = 0.025
+QUICK_RECORDS_PER_REDUCER = 3000
 # Clustered input is only as well known as the number of places that were looked at.
 CLUSTERED_PROBES_PER_REDUCER = 2000
 
@@ -61,8 +62,10 @@ def in_one_pass(input_bytes: int, reducers: int, is_thorough: bool) -> Probing:
     return EVERYTHING if wanted >= input_bytes else Probing(128, 128 * input_bytes / wanted)
 
 
-def after_pilot(tally: Tally, reducers: int, max_probes: int, tolerance: float) -> Probing | None:
-    """The second round, or None if the pilot is enough."""
+def after_pilot(
+    tally: Tally, reducers: int, max_probes: int, tolerance: float, is_quick: bool = False
+) -> Probing | None:
+    """The second round, or None if the pilot is enough. One that `is_quick` has a fixed limit."""
     if tally.scale == 1:
         return None
     records = max(1, tally.records)
@@ -70,14 +73,17 @@ def after_pilot(tally: Tally, reducers: int, max_probes: int, tolerance: float) 
     if not clustered and tally.records > 1000:
         # Both are the spread of reducer loads: that which noise would cause, and that which hashing would.
         noise = sqrt(reducers / records)
-        skew = sqrt(reducers * 4 * sum(a * b for a, b in tally.counts().values())) / records
+        skew = sqrt(reducers) * max(map(_concentration, (tally.halves, tally.sizes)))
         if min(noise, skew) <= tolerance:
             return None
 
     line_bytes = tally.text_bytes // tally.lines if tally.lines else WINDOW
     overrun = line_bytes + line_bytes // 4 + 8
     budget = byte_budget(tally.input_bytes) - tally.read_bytes
-    wanted = reducers / tolerance**2 * max(tally.text_bytes, WINDOW) / records
+    record_bytes = max(tally.text_bytes, WINDOW) / records
+    if is_quick:
+        budget = min(budget, max(16e6, QUICK_RECORDS_PER_REDUCER * reducers * record_bytes))
+    wanted = reducers / tolerance**2 * record_bytes
     if clustered:
         max_probes = min(max_probes, CLUSTERED_PROBES_PER_REDUCER * reducers)
         probes = min(max_probes, budget / (max(NARROWEST_WINDOW, line_bytes) + overrun))
@@ -103,6 +109,13 @@ def thorough(tally: Tally, reducers: int, max_probes: int, tolerance: float) -> 
     if probes <= PILOT_PROBES and wanted <= tally.text_bytes:
         return None
     return Probing(max(NARROWEST_WINDOW, int(wanted / probes)), tally.input_bytes / probes)
+
+
+def _concentration(halves: tuple[Half, Half]) -> float:
+    """The root of the sum of the keys' squared shares."""
+    first, second = (half.keys for half in halves)
+    products = sum(first[key] * second[key] for key in first.keys() & second.keys())
+    return 2 * sqrt(products) / max(1, halves[0].records + halves[1].records)
 
 
 def _thorough_budget(input_bytes: int) -> float:

@@ -32,8 +32,12 @@ class Half:
 class Tally:
     slots: int
     halves: tuple[Half, Half] = field(default_factory=lambda: (Half(), Half()))
+    # The same keys, with the bytes of their values. A sort and a join have none.
+    sizes: tuple[Half, Half] = field(default_factory=lambda: (Half(), Half()))
     # The most values of a key that the combiner was given at once, and how many it gave back.
     combined: dict[str, tuple[int, int]] = field(default_factory=dict)
+    # For the largest group that it was given: the values and their bytes, and the same for what it gave back.
+    largest_combined: tuple[int, int, int, int] = (0, 0, 0, 0)
     # For hot keys that are split by values: how often each value's fingerprint was seen.
     values: dict[str, dict[int, int]] = field(default_factory=dict)
     lines: int = 0
@@ -56,13 +60,14 @@ class Tally:
         return {key: (first.get(key, 0), second.get(key, 0)) for key in first | second}
 
     def absorb(self, other: "Tally") -> None:
-        for mine, theirs in zip(self.halves, other.halves):
+        for mine, theirs in zip(self.halves + self.sizes, other.halves + other.sizes):
             add_counts(mine.keys, theirs.keys)
             add_counts(mine.dropped, theirs.dropped)
         for key, sizes in other.combined.items():
             self.combined[key] = max(sizes, self.combined.get(key, sizes))
         for key, fingerprints in other.values.items():
             add_counts(self.values.setdefault(key, {}), fingerprints)
+        self.largest_combined = max(self.largest_combined, other.largest_combined)
         self.lines += other.lines
         self.text_bytes += other.text_bytes
         self.read_bytes += other.read_bytes
@@ -71,7 +76,7 @@ class Tally:
 
     def shrink(self) -> None:
         """Bounds memory: the rarest keys lose their names, and their records stay in their slots."""
-        for half in self.halves:
+        for half, sizes in zip(self.halves, self.sizes):
             if self.is_ordered:
                 if _is_too_large(half):
                     mean_length = sum(map(len, half.keys)) // len(half.keys)
@@ -82,6 +87,7 @@ class Tally:
                 for key in [key for key, count in half.keys.items() if count <= rare]:
                     slot = slot_of(key, self.slots)
                     half.dropped[slot] = half.dropped.get(slot, 0) + half.keys.pop(key)
+                    sizes.dropped[slot] = sizes.dropped.get(slot, 0) + sizes.keys.pop(key, 0)
                     self.combined.pop(key, None)
                 rare *= 2
 

@@ -48,7 +48,7 @@ def write_rows(partition_map: PartitionMap, has_keys: bool, reverse: bool, conte
             yield ("\n".join(lines[::-1] if reverse else lines) + "\n").encode("latin-1")
 
     context.stdout.writelines(_backwards(texts()) if reverse else texts())
-    meter.save(context.side_dir)
+    meter.save(context)
 
 
 def _runs(batches: Iterable[list[str]], run_bytes: int) -> Iterator[list[str]]:

@@ -9,6 +9,7 @@ from typing import Any
 import mrjob
 
 from ..errors import MrskewError, TaskError
+from . import progress
 
 _LIBRARIES = (
     os.path.dirname(os.path.dirname(__file__)) + os.sep,
@@ -27,6 +28,7 @@ def blamed(
 
     `function` is the user's, named when the fault is in what it yielded.
     """
+    progress.describers.append(working_on)
     try:
         yield
     except (Exception, SystemExit) as error:
@@ -34,6 +36,8 @@ def blamed(
         if is_explained or (isinstance(error, SystemExit) and not exits):
             raise
         raise TaskError(explain(error, what, function, working_on())) from error
+    finally:
+        progress.describers.remove(working_on)
 
 
 class Misuse(MrskewError):

@@ -3,12 +3,14 @@
 import heapq
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
+from time import process_time
+from typing import Any
 
 from ..planning.partition_map import PartitionMap, hashed, slots_of
 from .encoding import default_json_protocol
-from .spec import REPORT_PREFIX, side_file
+from .spec import REPORT_PREFIX, Context, side_file
 from .wire import Block
 
 HOT_KEYS = 10
@@ -21,6 +23,10 @@ class ReducerReport:
     hashed: list[tuple[int, int]]  # (reducer, records): where hashing would have sent these records
     keys: dict[str, int]  # the records of the heaviest keys, and of the shares of split keys
     json_protocol: str  # what JSONProtocol meant where the reducer ran
+    size: int  # of the blocks that it received
+    seconds: float  # of CPU time
+    # If it kept a ledger: the records, bytes and seconds of its heavy keys, and of the other keys by slot.
+    ledger: tuple[dict[str, list[float]], list[tuple[int, list[float]]]] | None
 
 
 def read_reports(side_dir: str) -> list[ReducerReport]:
@@ -34,6 +40,7 @@ class LoadMeter:
         self.is_hashed = partition_map == hashed(self.reducers)
         self._split_keys = partition_map.splits.keys()
         self._hashed = [0] * self.reducers
+        self._began = process_time()
         self._shares: dict[str, int] = {}
         self._heaviest = [(1, "")] * HOT_KEYS
         self._open = "", 0  # the last key so far, which may go on in the next block
@@ -63,15 +70,18 @@ class LoadMeter:
         for reducer, count in records:
             self._hashed[reducer] += count
 
-    def save(self, side_dir: str) -> None:
+    def save(self, context: Context, ledger: Any = None) -> None:
         self._close(*self._open)
         others = [(other, records) for other, records in enumerate(self._hashed) if records]
         keys = self._shares.copy()
         for records, key in self._heaviest:
             if records > 1:
                 keys[key] = keys.get(key, 0) + records
-        report = ReducerReport(self.reducer, sum(self._hashed), others, keys, default_json_protocol())
-        Path(side_file(side_dir, REPORT_PREFIX, self.reducer)).write_text(json.dumps(asdict(report)))
+        used = context.shuffle.received.size, process_time() - self._began
+        report = ReducerReport(
+            self.reducer, sum(self._hashed), others, keys, default_json_protocol(), *used, ledger
+        )
+        Path(side_file(context.side_dir, REPORT_PREFIX, self.reducer)).write_text(json.dumps(vars(report)))
 
     def _close(self, key: str, records: int) -> None:
         if key in self._split_keys and records:

@@ -1,7 +1,7 @@
 """The map side of a balanced step: map, group, combine, route."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -17,7 +17,7 @@ from .pipes import pre_filtered
 from .progress import Cursor
 from .routing import Router
 from .rows import as_lists
-from .spec import Context, MapTask
+from .spec import Context, MapTask, Phase
 from .wire import Codec, JsonCodec, shuffle_codec
 
 _KEYS_AT_ONCE = 512
@@ -36,7 +36,7 @@ def run_map(task: MapTask, context: Context) -> None:
         if uses_arrow(step) and step.aggregate:
             _aggregate_in_arrow(step, feed, codec, router)
             return
-        combiner = Combiner(context, step, task.step, codec)
+        combiner = Combiner(context.new_job, step, task.step, codec)
         for groups in grouped(map_output(job, task.step, feed, codec), codec.snapshot):
             for combined in combiner.combined(groups):
                 router.route(combined)
@@ -92,15 +92,15 @@ def _aggregate_in_arrow(step: Any, feed: Feed, codec: Codec, router: Router) -> 
 class Combiner:
     """Runs a step's combiner, if it has one, once over each bufferful, as Hadoop does over each spill."""
 
-    def __init__(self, context: Context, step: Any, step_num: int, codec: Codec) -> None:
-        self._context, self._step_num, self._codec = context, step_num, codec
+    def __init__(self, new_job: Callable[[Phase], Any], step: Any, step_num: int, codec: Codec) -> None:
+        self._new_job, self._step_num, self._codec = new_job, step_num, codec
         self.exists = step["combiner"] is not None
 
     def combined(self, groups: Groups) -> Iterable[Groups]:
         return self._regrouped(groups) if self.exists else (groups,)
 
     def _regrouped(self, groups: Groups) -> Iterator[Groups]:
-        step, codec = self._context.new_job("combiner").steps()[self._step_num], self._codec
+        step, codec = self._new_job("combiner").steps()[self._step_num], self._codec
         combiner, cursor = step["combiner"], Cursor()
 
         def results() -> Iterator[Pairs]:

@@ -1,11 +1,13 @@
 """Knows what a task is working on, and whether it is moving, at no cost for each record."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import length_hint
 from typing import Any
 
-_ticks = 0
+_ticks = _read_bytes = 0
 _latest: Iterator[Any] = iter(())
+# Each can say what a piece of user code is working on. The last is the innermost.
+describers: list[Callable[[], str | None]] = []
 
 
 class Cursor:
@@ -36,3 +38,23 @@ def tick() -> None:
 def position() -> object:
     """Changes whenever the task moves on."""
     return _ticks, length_hint(_latest)
+
+
+def start() -> None:
+    global _read_bytes
+    _read_bytes = 0
+
+
+def counted(data: bytes) -> bytes:
+    """Notes that the task has come to this piece of its input."""
+    global _read_bytes
+    _read_bytes += len(data)
+    return data
+
+
+def read_bytes() -> int:
+    return _read_bytes
+
+
+def subject() -> str | None:
+    return next(filter(None, (describe() for describe in describers[::-1])), None)

@@ -16,6 +16,7 @@ from .encoding import Pairs, Write, json_dumps_of, write_pairs
 from .failures import blamed
 from .feed import yielded_by
 from .grouping import applied, naming_key, whole_keys
+from .ledger import Ledger
 from .loads import LoadMeter
 from .merging import partials, with_merger
 from .parcels import parcel, unwrapped
@@ -37,6 +38,7 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
     reduce_whole = with_merger(reducer, merger, codec) if merger else reducer
     set_aside = task.partition_map.splits if merger else {}
     meter, cursor = LoadMeter(task.partition_map, context.number), Cursor()
+    ledger = Ledger(task.partition_map.reducers) if task.keeps_ledger else None
 
     def reduced(keys: list[Any], values: list[Any]) -> Pairs:
         if aggregate:
@@ -45,7 +47,8 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
 
     def results(blocks: Iterable[bytes]) -> Iterator[Pairs]:
         yield yielded_by(step["reducer_init"])
-        for texts, keys, values in whole_keys(map(meter.measured, _opened(blocks, codec)), codec.is_keyed):
+        groups = whole_keys(map(meter.measured, _opened(blocks, codec, ledger)), codec.is_keyed)
+        for texts, keys, values in ledger.timed(groups) if ledger else groups:
             start = 0
             for at in compress(count(), map(set_aside.__contains__, texts if set_aside else ())):
                 yield reduced(keys[start:at], values[start:at])
@@ -59,11 +62,11 @@ def run_reduce(task: ReduceTask, context: Context) -> None:
 
     write = job.pick_protocols(task.step, "reducer")[1]
     with blamed("the reducer or merger" if merger else "the reducer", reducer, naming_key(cursor)):
-        blocks = context.shuffle.received
+        blocks: Iterable[bytes] = context.shuffle.received
         if aggregate and batch_mapper_of(step) and not (step["reducer_init"] or step["reducer_final"]):
             blocks = _finish_in_arrow(aggregate, write, meter, context)
         write_pairs(chain.from_iterable(results(blocks)), write, context.stdout.write)
-    meter.save(context.side_dir)
+    meter.save(context, ledger and ledger.closed())
 
 
 def run_merge(task: MergeTask, context: Context) -> None:
@@ -86,7 +89,7 @@ def run_merge(task: MergeTask, context: Context) -> None:
         )
 
 
-def _opened(blocks: Iterable[bytes], codec: Codec) -> Iterator[Block]:
+def _opened(blocks: Iterable[bytes], codec: Codec, ledger: Ledger | None = None) -> Iterator[Block]:
     def of_rows() -> Iterator[bytes]:
         for block in blocks:
             if block.startswith(ARROW_TABLE):
@@ -96,7 +99,8 @@ def _opened(blocks: Iterable[bytes], codec: Codec) -> Iterator[Block]:
             else:
                 yield block
 
-    return map(codec.opened, in_order(of_rows(), spill_dir=os.getcwd()))
+    rows = in_order(of_rows(), spill_dir=os.getcwd())
+    return map(codec.opened, map(ledger.weighed, rows) if ledger else rows)
 
 
 def _finish_in_arrow(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ..planning.costs import Cost
 from ..planning.tally import Half, Tally
 
 
@@ -11,23 +12,29 @@ class Sample:
     tally: Tally
     failure: str | None = None  # why the mapper could not be sampled
     objection: str | None = None  # why splitting would change the job's result
+    cost: Cost | None = None  # if the reducer was timed
+    safe_way: str | None = None  # code with which the job could let its hot keys be split
 
     @staticmethod
     def failed(reason: str) -> "Sample":
         return Sample(Tally(slots=1), failure=reason)
 
     def to_json(self) -> dict[str, Any]:
-        return vars(self) | {"tally": vars(self.tally) | {"halves": list(map(vars, self.tally.halves))}}
+        halves = {name: list(map(vars, getattr(self.tally, name))) for name in ("halves", "sizes")}
+        return vars(self) | {"tally": vars(self.tally) | halves, "cost": self.cost and vars(self.cost)}
 
     @staticmethod
     def from_json(fields: dict[str, Any]) -> "Sample":
         tally = fields["tally"]
+        for name in ("halves", "sizes"):
+            tally[name] = tuple(Half(half["keys"], _by_number(half["dropped"])) for half in tally[name])
         tally |= {
-            "halves": tuple(Half(half["keys"], _by_number(half["dropped"])) for half in tally["halves"]),
+            "largest_combined": tuple(tally["largest_combined"]),
             "combined": {key: tuple(sizes) for key, sizes in tally["combined"].items()},
             "values": {key: _by_number(seen) for key, seen in tally["values"].items()},
         }
-        return Sample(Tally(**tally), fields["failure"], fields["objection"])
+        fields |= {"tally": Tally(**tally), "cost": fields["cost"] and Cost(**fields["cost"])}
+        return Sample(**fields)
 
 
 def _by_number(counts: dict[str, int]) -> dict[int, int]:

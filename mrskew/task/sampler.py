@@ -1,6 +1,5 @@
 """Runs the job's mapper over probes of the input, and counts the keys."""
 
-import heapq
 import json
 import math
 import os
@@ -8,8 +7,11 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..errors import TaskError
 from ..files import Reader
@@ -20,23 +22,25 @@ from ..planning.tally import OTHER_VALUES, Tally, add_counts
 from ..records import is_compressed, line_blocks
 from ..step import kind_of, split_mode, users_mapper
 from .buffer import Groups, Key, grouped
+from .costing import measured_cost
 from .encoding import Pairs
+from .examples import Examples, bytes_of
 from .failures import explain
 from .mapper import Combiner
 from .probes import Probe, probe_files, probe_stream
 from .routing import fingerprint
 from .rows import as_lists, sizes_of
 from .sample import Sample
+from .sealed import sealed
 from .spec import Context, SampleTask
-from .split_check import objection
+from .split_check import CHECKED_KEYS, SplitCheck
 from .trial import Trial
 
 # A slow mapper gets a smaller sample rather than a long wait.
 SAMPLE_SECONDS = 20
 _FIRST_BATCH_BYTES = 1 << 15
 _LARGEST_BATCH_BYTES = 1 << 23
-_CHECKED_KEYS = 4
-_CHECKED_VALUES = 64  # from each batch
+_WORTH_TIMING = 0.02  # a key with this share of one reducer's records or bytes
 _COMMON_VALUES = 4096
 
 
@@ -47,7 +51,7 @@ def run_sample(task: SampleTask, context: Context) -> None:
         source = task.source
         assert source
         tally = sampler.sample_stdin(source) if isinstance(source, Probing) else sampler.sample_files(source)
-        sample = Sample(tally, objection=sampler.check_split(tally))
+        sample = sampler.studied(tally)
     except TaskError as error:
         sample = Sample.failed(str(error))
     for _ in line_blocks(context.stdin):
@@ -55,13 +59,21 @@ def run_sample(task: SampleTask, context: Context) -> None:
     context.stdout.write(json.dumps(sample.to_json()).encode() + b"\n")
 
 
+class _Weighed(NamedTuple):
+    texts: list[str]
+    keys: list[Key]
+    column: list[Any]
+    counts: list[int]
+    sizes: list[int]
+
+
 class _Sampler:
     def __init__(self, task: SampleTask, context: Context) -> None:
         self._task, self._context = task, context
         self._trial = Trial(context.new_job("mapper"), task.step, task.brief)
         self._step, self._codec = self._trial.step, self._trial.codec
-        self._combiner = Combiner(context, self._step, task.step, self._codec)
-        self._examples: Groups = defaultdict(list)  # values of the hottest keys, for the split check
+        self._combiner = Combiner(context.new_job, self._step, task.step, self._codec)
+        self._examples = Examples()
         self._is_thorough = kind_of(self._step) in ("sort", "join")
         # A rate that the user chose is honoured, however long it takes.
         self._deadline = math.inf if task.rate else time.monotonic() + SAMPLE_SECONDS
@@ -74,8 +86,12 @@ class _Sampler:
         if any(is_compressed(file.path) for file in task.files) and not task.pilot_only:
             return self._round(reader, sample_size.in_one_pass(size, task.reducers, self._is_thorough))
         pilot = self._round(reader, sample_size.pilot(size))
-        second_round = sample_size.thorough if self._is_thorough else sample_size.after_pilot
-        probing = second_round(pilot, task.reducers, reader.max_probes, task.tolerance)
+        sizing = pilot, task.reducers, reader.max_probes, task.tolerance
+        probing = (
+            sample_size.thorough(*sizing)
+            if self._is_thorough
+            else sample_size.after_pilot(*sizing, task.is_diagnosis)
+        )
         if not probing or task.pilot_only or time.monotonic() > self._deadline:
             return pilot
         tally = self._round(reader, probing)
@@ -93,19 +109,26 @@ class _Sampler:
         tally.read_bytes = tally.input_bytes
         return tally
 
-    def check_split(self, tally: Tally) -> str | None:
-        counts = tally.counts()
-        could_be_split = tally.records / (4 * self._task.reducers)
-
-        def records(key: Key) -> int:
-            return sum(counts.get(self._codec.key_texts([key])[0], ()))
-
-        for key in heapq.nlargest(_CHECKED_KEYS, self._examples, key=records):
-            if records(key) >= could_be_split:
-                found = objection(self._context, self._task.step, self._codec, key, self._examples[key])
-                if found:
-                    return found
-        return None
+    def studied(self, tally: Tally) -> Sample:
+        """Tries the reducer on the heaviest keys."""
+        task, examples = self._task, self._examples.heaviest(tally)
+        new_job = partial(self._context.new_job, "reducer")
+        check = SplitCheck(new_job, task.step, self._codec)
+        hot = [example for example in examples if example.share >= 1 / (4 * task.reducers)][:CHECKED_KEYS]
+        sample = Sample(tally)
+        if task.check_split:
+            # The code may only run on the cluster. A real fault will show there.
+            with suppress(Exception, SystemExit):
+                sample = replace(sample, objection=next(filter(None, map(check.objection, hot)), None))
+        heavy = [example for example in examples if example.share >= _WORTH_TIMING / task.reducers]
+        if (task.times_reducer == "always" and examples) or (task.times_reducer != "never" and heavy):
+            timed = [examples[0], *(example for example in heavy if example is not examples[0])]
+            sample = replace(
+                sample, cost=sealed(lambda: measured_cost(new_job(), task.step, self._codec, timed))
+            )
+        if task.is_diagnosis and sample.cost and not split_mode(self._step):
+            sample = replace(sample, safe_way=sealed(lambda: check.safe_way(hot or examples[:CHECKED_KEYS])))
+        return sample
 
     def _new_tally(self) -> Tally:
         return Tally(slot_count(self._task.reducers), is_ordered=kind_of(self._step) == "sort")
@@ -140,31 +163,49 @@ class _Sampler:
         )
 
     def _count_groups(self, groups: Groups, half: int, tally: Tally) -> None:
-        key_texts = self._codec.key_texts
-        sizes: dict[str, int] = {}
-        for text, size in zip(key_texts(list(groups)), sizes_of(groups.values())):
-            sizes[text] = sizes.get(text, 0) + size
-        add_counts(tally.halves[half].keys, sizes)
+        given = self._weighed(groups)
+        counts = _by_text(given.texts, given.counts)
+        add_counts(tally.halves[half].keys, counts)
+        sizes = _by_text(given.texts, given.sizes)
+        add_counts(tally.sizes[half].keys, sizes)
         for combined in self._combiner.combined(groups):
-            if self._combiner.exists:
-                for text, size in zip(key_texts(list(combined)), sizes_of(combined.values())):
-                    if sizes.get(text, 0) > tally.combined.get(text, (1,))[0]:
-                        tally.combined[text] = (sizes[text], size)
-            if split_mode(self._step):
-                self._study_hot_keys(dict(zip(combined, as_lists(combined.values()))), tally)
+            left = self._weighed(combined) if self._combiner.exists else given
+            for text, count, size in (
+                zip(left.texts, left.counts, left.sizes) if self._combiner.exists else ()
+            ):
+                if counts.get(text, 0) > tally.combined.get(text, (1,))[0]:
+                    tally.combined[text] = (counts[text], count)
+                    tally.largest_combined = max(
+                        tally.largest_combined, (counts[text], sizes[text], count, size)
+                    )
+            if not self._is_thorough:
+                self._examples.take(*left)
+            if split_mode(self._step) == "values":
+                self._count_values(left, tally)
+        self._examples.keep_heaviest(tally)
         tally.shrink()
 
-    def _study_hot_keys(self, groups: Groups, tally: Tally) -> None:
-        if self._task.check_split:
-            for key in heapq.nlargest(_CHECKED_KEYS, groups, key=lambda key: len(groups[key])):
-                if len(self._examples[key]) < 8 * _CHECKED_VALUES:
-                    self._examples[key] += groups[key][:: -(-len(groups[key]) // _CHECKED_VALUES)]
-        if split_mode(self._step) == "values":
-            hot = sum(map(len, groups.values())) / (4 * self._task.reducers)
-            for key, values in groups.items():
-                if len(values) >= hot:
-                    seen = tally.values.setdefault(self._codec.key_texts([key])[0], {})
-                    add_counts(seen, _common_fingerprints(self._codec.unpack(key, values)))
+    def _weighed(self, groups: Groups) -> _Weighed:
+        keys, column = list(groups), list(groups.values())
+        sizes = [] if self._is_thorough else bytes_of(column)
+        return _Weighed(self._codec.key_texts(keys), keys, column, sizes_of(column), sizes)
+
+    def _count_values(self, groups: _Weighed, tally: Tally) -> None:
+        hot = sum(groups.counts) / (4 * self._task.reducers)
+        for text, key, values in zip(groups.texts, groups.keys, as_lists(groups.column)):
+            if len(values) >= hot:
+                seen = tally.values.setdefault(text, {})
+                add_counts(seen, _common_fingerprints(self._codec.unpack(key, values)))
+
+
+def _by_text(texts: list[str], amounts: list[int]) -> dict[str, int]:
+    """Keys that the buffer held apart may have one text."""
+    totals = dict(zip(texts, amounts))
+    if len(totals) < len(amounts):
+        totals = dict.fromkeys(totals, 0)
+        for text, amount in zip(texts, amounts):
+            totals[text] += amount
+    return totals
 
 
 def _common_fingerprints(values: list[Any]) -> dict[int, int]:

@@ -44,7 +44,10 @@ def _merged_runs(contents: Iterable[bytes], spill_dir: str, combine: _Combine) -
             return runs
 
         def merged(runs: list[_Run]) -> Iterator[Rows]:
-            sources = [(decoded(os.pread(file.fileno(), size, at)) for at, size in run) for run in runs]
+            sources = [
+                (decoded(progress.counted(os.pread(file.fileno(), size, at))) for at, size in run)
+                for run in runs
+            ]
             return map(combine, _rounds(sources))
 
         runs = stored(contents)

@@ -49,6 +49,7 @@ class ReduceTask:
     step: int
     partition_map: PartitionMap
     brief: Any = None
+    keeps_ledger: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,8 @@ class SampleTask:
     pilot_only: bool = False
     source: Reader | Probing | None = None  # the engine's part: how to read `files`, or to probe stdin
     brief: Any = None
+    times_reducer: Literal["never", "if it matters", "always"] = "never"
+    is_diagnosis: bool = False
 
 
 @dataclass(frozen=True)
@@ -91,12 +94,25 @@ class TimingTask:
 Task = MapTask | ReduceTask | MergeTask | PlainTask | SampleTask | TimingTask
 
 
+class Received(Iterator[bytes]):
+    """A reducer's blocks: by mapper, and then in the order of sending."""
+
+    def __init__(self, blocks: Iterator[bytes]) -> None:
+        self._blocks = blocks
+        self.size = 0  # of those that have been read
+
+    def __next__(self) -> bytes:
+        block = next(self._blocks)
+        self.size += len(block)
+        return block
+
+
 @dataclass(frozen=True)
 class Shuffle:
     """How the engine carries blocks from mappers to reducers."""
 
     send: Callable[[int, bytes], object]  # takes a reducer's number and a block for it
-    received: Iterator[bytes]  # by mapper, and then in the order of sending
+    received: Received
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,21 @@
+"""What the launcher has seen of a step. It is kept as the step goes, so that a failure has a report."""
+
+import time
+from dataclasses import dataclass, field
+
+from .balancing import Choice
+from .steps import StepInfo
+from .summary import StepSummary
+from .task.loads import ReducerReport
+
+
+@dataclass
+class StepRun:
+    step: StepInfo
+    first_task: int  # among the launch's
+    started: float = field(default_factory=time.time)
+    ended: float | None = None
+    sampling_seconds: float = 0
+    choice: Choice | None = None
+    reports: list[ReducerReport] = field(default_factory=list)
+    summary: StepSummary | None = None

@@ -1,0 +1,132 @@
+"""Makes a report from what the launcher saw of a run, however far that came."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from .. import versioned
+from ..display import readable_key
+from ..journal import StepRun
+from ..launch import Launch
+from ..planning import costs
+from ..planning.costs import Loads, Weights
+from ..planning.estimate import Estimate
+from ..planning.partition_map import hashed, slot_count
+from ..planning.planner import Plan
+from ..summary import StepSummary, summarise, summarise_forecast
+from ..task.loads import ReducerReport
+from ..task.record import TaskRecord
+from .format import Report, State, StepReport
+
+_REAL_GAIN = 1.1  # real times are noisier than a model's, since nodes differ and are shared
+
+
+def build(launch: Launch, runs: list[StepRun], started: float, error: BaseException | None) -> Report:
+    state: State = "succeeded" if not error else "failed" if isinstance(error, Exception) else "interrupted"
+    ends = [*(run.first_task for run in runs[1:]), len(launch.tasks)]
+    steps = tuple(
+        _step(run, launch.tasks[run.first_task : end], launch, "succeeded" if run.summary else state)
+        for run, end in zip(runs, ends)
+    )
+    failure = _encodable(str(error)) if state == "failed" else None
+    header = versioned.REPORT, versioned.VERSIONS[versioned.REPORT]
+    timing = started, max(0.0, time.time() - started)
+    return Report(*header, launch.job_class.__name__, state, failure, *timing, len(launch.steps), steps)
+
+
+def _step(run: StepRun, tasks: list[TaskRecord], launch: Launch, state: State) -> StepReport:
+    choice, summary = run.choice, run.summary or StepSummary(run.step.number, "it did not come to a plan")
+    hashed_loads = predicted = actual = Loads()
+    plan = None
+    is_measured = bool(summary.loads)
+    if choice:
+        summary = run.summary or replace(summary, basis=choice.basis)
+        reducers = choice.partition_map.reducers
+        actual, plan = _actual(run.reports, tasks, reducers), choice.plan
+        if choice.forecast:
+            foreseen = summarise_forecast(run.step, choice.forecast)
+            hashed_loads, predicted = choice.forecast.hashed_and_planned(run.step)
+            summary = summary if is_measured else foreseen
+        elif plan and plan.measure == "records" and run.step.kind != "sort":
+            weights = Weights(plan.estimate, plan.estimate, plan.estimate)
+            predicted = Loads(weights.under(plan.partition_map).records)
+        if is_measured and (real := _real_weights(run.reports)):
+            hashed_loads, plan = real.under(hashed(reducers)), _next_plan(real, run, launch)
+            summary = replace(summarise(run.step, choice, run.reports, real), basis=summary.basis)
+        if is_measured:
+            hashed_loads = replace(hashed_loads, records=summary.hashed_loads)
+    return StepReport(
+        state,
+        _encodable(summary.basis),
+        run.started,
+        max(0.0, (run.ended or time.time()) - run.started),
+        {"sample": run.sampling_seconds}
+        | {stage: _span(tasks, stage) for stage in ("map", "reduce", "merge")},
+        hashed_loads,
+        predicted,
+        actual,
+        is_measured,
+        tuple(replace(hot, key=readable_key(hot.key, 1000)) for hot in summary.hot_keys),
+        (*summary.remarks, *filter(None, [summary.advice])),
+        tuple(replace(task, note=task.note and _encodable(task.note)) for task in tasks),
+        plan,
+    )
+
+
+def _actual(reports: list[ReducerReport], tasks: list[TaskRecord], reducers: int) -> Loads:
+    """Of a reducer that did not finish, it gives what is known: the bytes and the time so far."""
+    rows: list[tuple[float, float, float]] = [(0, 0, 0)] * reducers
+    for task in sorted(tasks, key=lambda task: (task.state == "succeeded", task.cpu_seconds)):
+        if task.stage == "reduce" and task.number < reducers:
+            rows[task.number] = task.records or 0, task.received_bytes, task.cpu_seconds
+    for report in reports:
+        rows[report.reducer] = report.records, report.size, report.seconds
+    return Loads(*zip(*rows)) if any(map(any, rows)) else Loads()
+
+
+def _real_weights(reports: list[ReducerReport]) -> Weights | None:
+    """From the reducers' ledgers, each stretched to cover the bytes and time that belong to no one key."""
+    keys: list[dict[str, float]] = [defaultdict(float) for _ in range(3)]
+    slots = [[0.0] * slot_count(len(reports)) for _ in range(3)]
+    for report in reports:
+        by_key, by_slot = report.ledger or ({}, [])
+        for at, total in enumerate([report.records, report.size, report.seconds]):
+            listed = sum(entry[at] for entry in by_key.values()) + sum(entry[at] for _, entry in by_slot)
+            if report.records and not listed and at == 0:
+                return None  # a join, a sort or an Arrow aggregate keeps none
+            for key, entry in by_key.items():
+                keys[at][key] += entry[at] * total / (listed or 1)
+            for slot, entry in by_slot:
+                slots[at][slot] += entry[at] * total / (listed or 1)
+    records, size, seconds = (
+        Estimate(dict(its_keys), tuple(its_slots)) for its_keys, its_slots in zip(keys, slots)
+    )
+    return Weights(records, size, seconds) if records.total else None
+
+
+def _next_plan(real: Weights, run: StepRun, launch: Launch) -> Plan:
+    assert run.choice
+    used, may_split = run.choice.partition_map, bool(run.step.split)
+    if old := run.choice.plan:  # reducers do not count values, so the sample's word on them stands
+        values = {
+            key: {
+                value: load * real.records.keys[key] / old.estimate.keys[key] for value, load in loads.items()
+            }
+            for key, loads in old.estimate.values.items()
+            if real.records.keys.get(key) and old.estimate.keys.get(key)
+        }
+        real = replace(real, records=replace(real.records, values=values))
+    # A key may look light only because it was split.
+    kept_split = frozenset(used.splits) if old and old.measure == "time" else frozenset()
+    counted = costs.plan(real, "records", used.reducers, may_split, kept_split)
+    return costs.improved(counted, real, launch.settings.balance_by, may_split, kept_split, _REAL_GAIN)
+
+
+def _span(tasks: Sequence[TaskRecord], stage: str) -> float:
+    its = [task for task in tasks if task.stage == stage]
+    return max(0.0, max(task.ended for task in its) - min(task.started for task in its)) if its else 0.0
+
+
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
