@@ -45,7 +45,7 @@ def time_balance(scratch):
         "hashed": ["--strategy", "hash"],
         "by count": ["--balance-by", "records"],
         "by time (default)": [],
-        "from the last run's loads": ["--plan", f"{scratch}/by count.json"],
+        "from the last run's loads": ["--plan", f"{scratch}/hashed.json"],
     }
     workloads = {
         "sizes vary, 200 keys": ("vocabulary.py", texts_by_key(200, 0.3)),

@@ -1,6 +1,7 @@
 """The jobs in the manual run, and do what it says."""
 
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,10 @@ def test_sort_example(local, name, expected):
 def example(site, page, name):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     return site.write("job.py", next(block for block in blocks if f"class {name}(" in block))
+
+
+def test_split_check_example(local):
+    job = example(local, "docs/jobs.md", "DistinctVisitors").read_text().partition("if __name__")[0]
+    test = re.search(r"from mrskew.testing.*?(?=```)", (ROOT / "docs/jobs.md").read_text(), re.DOTALL)[0]
+    local.write("test_job.py", job + test)
+    assert b"1 passed" in local.call([sys.executable, "-m", "pytest", "-q", "test_job.py"]).stdout

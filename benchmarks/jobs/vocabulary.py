@@ -1,5 +1,7 @@
 """Counts the distinct words in each key's texts. Its time follows their bytes."""
 
+import re
+
 from mrjob.job import MRJob
 
 
@@ -11,7 +13,7 @@ class Vocabulary(MRJob):
     def reducer(self, key, texts):
         words = set()
         for text in texts:
-            words.update(text.split())
+            words.update(re.findall(r"\w+", text.lower()))
         yield key, len(words)
 
 

@@ -17,7 +17,8 @@ NARROWEST_WINDOW = 32
 TOLERANCE = 0.007
 # The same, where the user asked for no number of reducers: the last few percent cost more than they save.
 LOOSE_TOLERANCE = 0.025
-QUICK_RECORDS_PER_REDUCER = 3000
+# These put the worst of many reducers within 5% of its forecast.
+DIAGNOSED_RECORDS_PER_REDUCER = 4000
 # Clustered input is only as well known as the number of places that were looked at.
 CLUSTERED_PROBES_PER_REDUCER = 2000
 
@@ -63,9 +64,9 @@ def in_one_pass(input_bytes: int, reducers: int, is_thorough: bool) -> Probing:
 
 
 def after_pilot(
-    tally: Tally, reducers: int, max_probes: int, tolerance: float, is_quick: bool = False
+    tally: Tally, reducers: int, max_probes: int, tolerance: float, is_diagnosis: bool = False
 ) -> Probing | None:
-    """The second round, or None if the pilot is enough. One that `is_quick` has a fixed limit."""
+    """The second round, or None if the pilot is enough. A diagnosis hardly depends on the input's size."""
     if tally.scale == 1:
         return None
     records = max(1, tally.records)
@@ -81,8 +82,9 @@ def after_pilot(
     overrun = line_bytes + line_bytes // 4 + 8
     budget = byte_budget(tally.input_bytes) - tally.read_bytes
     record_bytes = max(tally.text_bytes, WINDOW) / records
-    if is_quick:
-        budget = min(budget, max(16e6, QUICK_RECORDS_PER_REDUCER * reducers * record_bytes))
+    if is_diagnosis:
+        needed = DIAGNOSED_RECORDS_PER_REDUCER * reducers * record_bytes
+        budget = min(max(needed, 12e6), max(budget, 32e6))
     wanted = reducers / tolerance**2 * record_bytes
     if clustered:
         max_probes = min(max_probes, CLUSTERED_PROBES_PER_REDUCER * reducers)
