@@ -48,6 +48,7 @@ def test_a_report_has_the_real_loads_and_every_task(anywhere):
     job, source = anywhere.job(MERGED_COUNT), anywhere.stored("in", as_lines(WORDS))
     run = anywhere.run(job, source, "--reducers", 3, "--report", "run.json")
     assert run.results == Counter(WORDS)
+    assert "Counters" not in run.stderr  # Hadoop allows a job only 120
     report = saved(anywhere)
     [step] = report["steps"]
     assert (report["format"], report["version"], report["state"]) == ("mrskew-report", 1, "succeeded")
@@ -140,24 +141,11 @@ def test_the_first_format_version_opens_and_draws_what_it_holds(local, browser):
     }
 
 
-def test_more_reducers_than_hadoop_has_counters(hadoop, browser):
-    # Hadoop's local job runner starts no JVM for each task.
-    options = (
-        "--reducers",
-        130,
-        "--report",
-        "run.json",
-        "-D",
-        "mapreduce.framework.name=local",
-        "-D",
-        "mapreduce.local.reduce.tasks.maximum=2",
-    )
-    run = hadoop.run(hadoop.job(MERGED_COUNT), hadoop.stored("in", as_lines(WORDS)), *options)
-    assert run.results == Counter(WORDS)
-    [step] = saved(hadoop)["steps"]
-    assert sum(step["actual"]["records"]) == len(WORDS)
-    hadoop.mrskew("report", "run.json")
-    assert opened(browser, hadoop.directory / "run.html").locator(".timeline .reduce").count() == 130
+def test_many_reducers_share_bars_and_keep_their_figures(local, browser):
+    local.run(local.job(MERGED_COUNT), local.write("in", as_lines(WORDS)), "--reducers", 150, "--report", "run.html")
+    page = opened(browser, local.path("run.html"))
+    assert page.locator("figure.actual").first.locator("rect").count() == 75
+    assert page.locator("details tr").count() == 1 + page.locator(".timeline .reduce").count() == 151
 
 
 @pytest.mark.parametrize(
