@@ -3,9 +3,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+TEST_EXTRAS = test spark
 DEMO = build/demo
 
-.PHONY: demo test lint bench bench-balance bench-cost bench-placement
+.PHONY: demo test lint bench bench-balance bench-cost bench-placement bench-spark paper
 
 demo: $(VENV)/.has-mrskew
 	@rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -15,9 +16,14 @@ demo: $(VENV)/.has-mrskew
 	@sort -o $(DEMO)/hashed $(DEMO)/hashed && sort $(DEMO)/balanced | diff - $(DEMO)/hashed
 	@cat $(DEMO)/hashed && echo "The balanced run and the hashed run gave the same results."
 
-# ARGS go to pytest, for example: make test ARGS='-m "not hadoop"'
-test: $(VENV)/.has-test
+# Tests that need no cluster share the cores. ARGS replace both runs, for example: make test ARGS='-k join'
+test: $(TEST_EXTRAS:%=$(VENV)/.has-%)
+ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
+else
+	$(BIN)/python -m pytest -m "not hadoop" -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest -m hadoop
+endif
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -36,6 +42,12 @@ bench-cost: $(VENV)/.has-bench
 
 bench-placement: $(VENV)/.has-bench
 	$(BIN)/python -m benchmarks.uneven $(ARGS)
+
+bench-spark: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.rdds
+
+paper: $(VENV)/.has-bench
+	$(BIN)/python -m benchmarks.paper $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

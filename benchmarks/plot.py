@@ -1,4 +1,4 @@
-"""Draws how many times faster than each peer mrskew was."""
+"""Draws the plots in docs/."""
 
 PANELS = [
     ("-r local, 40 MB", "stock mrjob"),
@@ -10,6 +10,7 @@ PANELS = [
 
 
 def draw(ratios, path):
+    """How many times faster than each peer mrskew was."""
     import matplotlib
     from matplotlib.figure import Figure
 
@@ -28,3 +29,25 @@ def draw(ratios, path):
     figure.supxlabel("the peer's time over mrskew's, on unedited jobs", fontsize=10)
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "mrskew"}):
         figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+
+
+def draw_strategies(panels, figures, path):
+    """A row for each panel, which has each strategy's figures at each point; and a column for each figure."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(3 * len(figures), 0.4 + 2.1 * len(panels)), layout="constrained")
+    for row, ((title, axis), points) in zip(figure.subplots(len(panels), len(figures)), panels.items()):
+        for axes, (name, label) in zip(row, figures.items()):
+            for strategy, marker in zip(next(iter(points.values())), "os^vDx"):
+                values = [its[strategy][name] for its in points.values()]
+                style = {"color": "black", "zorder": 3} if strategy == "scid" else {"linewidth": 1}
+                axes.plot(list(points), values, marker=marker, markersize=3, label=strategy, **style)
+            if name == "fos":
+                axes.set_yscale("symlog", linthresh=1)
+                axes.yaxis.set_major_formatter("{x:g}")
+            axes.set(xlabel=axis, ylabel=label)
+            axes.set_ylim(bottom=0)
+            axes.spines[["top", "right"]].set_visible(False)
+        row[0].set_title(title, loc="left", fontsize=11)
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=6, frameon=False)
+    figure.savefig(path, dpi=80)

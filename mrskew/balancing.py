@@ -6,10 +6,10 @@ from .errors import MrskewError
 from .files import InputFile
 from .launch import Engine
 from .log import log
-from .planning import costs, joins, planner, ranges
+from .planning import costs, joins, paper, planner, ranges
 from .planning.costs import Cost, Loads, Weights
 from .planning.estimate import Estimate, heavy_only, measure
-from .planning.partition_map import PartitionMap, hashed
+from .planning.partition_map import PartitionMap, hashed, slot_count
 from .planning.planner import Measure, Plan
 from .planning.sample_size import LOOSE_TOLERANCE, TOLERANCE
 from .planning.tally import Tally
@@ -67,7 +67,7 @@ def choose(
     if settings.strategy == "hash":
         return Choice(hashed(reducers), _unplanned(step))
     # A user who states the reducers or the sample has asked for balance, whatever it gains.
-    if not step.reducers and not settings.sample_rate and step.kind != "sort":
+    if not step.reducers and not settings.sample_rate and not settings.is_papers and step.kind != "sort":
         if step.aggregates:
             return Choice(hashed(reducers), "hashed, since an aggregate leaves no key hot")
         if work_bytes < SMALLEST_PLANNED_INPUT and step.growth == 1 and not settings.ratios:
@@ -107,7 +107,9 @@ def take_samples(
         pilot_only=pilot_only,
         is_diagnosis=is_diagnosis,
     )
-    if settings.balance_by == "time" and not pilot_only:
+    if settings.is_papers and not pilot_only:
+        task = replace(task, rate=task.rate or paper.SAMPLE_RATE, is_papers=True)
+    elif settings.balance_by == "time" and not pilot_only:
         task = replace(task, times_reducer="always" if is_diagnosis or settings.report else "if it matters")
     samples = []
     for its_files, brief in step.brief.each_side() if step.kind == "join" else [(files, None)]:
@@ -129,6 +131,8 @@ def forecast(
     in_detail: bool,
 ) -> Forecast:
     sample, tally = samples[0], samples[0].tally
+    if settings.is_papers:
+        return _by_the_paper(step, files, settings.strategy, reducers, sample)
     if step.kind == "sort":
         records = heavy = ranges.estimate(tally, reducers)
     elif step.kind == "join":
@@ -148,6 +152,32 @@ def forecast(
         made = _weighed(made, records, settings.balance_by, bool(step.split), in_detail)
     _heed(sample, made.plan.partition_map)
     return made
+
+
+def _by_the_paper(
+    step: StepInfo, files: list[InputFile], strategy: str, reducers: int, sample: Sample
+) -> Forecast:
+    records = Estimate(paper.cluster_sizes(sample.tally), (0.0,) * slot_count(reducers))
+    if step.kind != "sort":
+        partition_map = paper.STRATEGIES[strategy](records.keys, reducers, bool(step.split))
+        loads = costs.loads_under(partition_map, records)
+        _heed(sample, partition_map)
+    elif strategy == "libra":
+        packing = ranges.plan(records, reducers)
+        partition_map, loads = packing.partition_map, packing.loads
+    else:
+        partition_map = paper.by_range(ranges.by_key(records, reducers, step.definition.key_of)[0], reducers)
+        loads = costs.loads_under(partition_map, records)
+    return Forecast(
+        Plan(
+            partition_map,
+            ranges.estimate(sample.tally, reducers) if step.kind == "sort" else heavy_only(records),
+        ),
+        f"{strategy}, {_describe([sample.tally], files)}",
+        sample,
+        records,
+        loads,
+    )
 
 
 def _weighed(counted: Forecast, records: Estimate, by: Measure, may_split: bool, in_detail: bool) -> Forecast:

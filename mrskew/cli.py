@@ -31,7 +31,7 @@ usage: mrskew run JOB [OPTIONS] INPUT...
   layout   show how many blocks each node has, and should have
 
 JOB is a SkewJob file, an unedited MRJob file, or a bundled job: {bundled}.
-OPTIONS are mrjob's (-r inline|local|hadoop, -o DIR, ...), the job's own, and mrskew's.
+OPTIONS are mrjob's (-r inline|local|hadoop|spark, -o DIR, ...), the job's own, and mrskew's.
 `mrskew run JOB --help` lists them. `mrskew place --help` and the like list those commands' own.
 """
 

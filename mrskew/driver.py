@@ -40,7 +40,7 @@ def run_job(engine: Engine, launch: Launch) -> list[StepSummary]:
 
 def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
     """Returns the diagnosis. Later steps are planned when their input exists."""
-    from . import diagnosis, plan_file
+    from . import diagnosis, plan_file, rate_study
 
     step, settings = launch.steps[0], launch.settings
     if not step.reduces or step.reads_whole_files or (step.obstacle and (path or not step.can_be_sampled)):
@@ -61,6 +61,10 @@ def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
         raise MrskewError(
             f"{step.one_reducer_because}, so say how many reducers to plan for, with --reducers N"
         )
+    if settings.compare_rates:
+        if path:
+            raise MrskewError("--compare-rates makes no one plan, so it does not go with -o")
+        return rate_study.compare(engine, step, files, settings, reducers)
     samples = balancing.take_samples(engine, step, files, settings, reducers, is_diagnosis=True)
     if failure := samples[-1].failure:
         raise MrskewError(failure)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
+from .planning.paper import STRATEGIES
 from .planning.partition_map import MAX_REDUCERS
 from .planning.planner import Measure
 
@@ -23,10 +24,15 @@ class Settings:
     balance_by: Measure = "time"
     report: str | None = None
     json: bool = False
+    compare_rates: tuple[float, ...] = ()
+
+    @property
+    def is_papers(self) -> bool:
+        return self.strategy in STRATEGIES
 
     @property
     def asks_for_shuffle(self) -> bool:
-        return bool(self.reducers or self.plan or self.sample_rate or self.strategy == "hash")
+        return bool(self.reducers or self.plan or self.sample_rate or self.strategy != "scid")
 
     @staticmethod
     def from_options(options: argparse.Namespace) -> "Settings":
@@ -47,7 +53,8 @@ def add_options(parser: argparse.ArgumentParser, is_study: bool) -> None:
     count = checked(int, lambda n: 1 <= n <= MAX_REDUCERS, f"a whole number from 1 to {MAX_REDUCERS}")
     share = checked(float, lambda f: 0 < f <= 1, "a fraction above 0 and up to 1, such as 0.01")
     add("reducers", type=count, metavar="N", help="reducers for each step (default: chosen from the input)")
-    add("strategy", choices=["scid", "hash"], help="scid (the default) samples and plans; hash does neither")
+    strategies = "scid (the default) samples and plans; hash does neither; the others are the SCID paper's"
+    add("strategy", choices=["scid", "hash", *STRATEGIES], help=strategies)
     add("plan", metavar="FILE", help="route by a saved plan, or by the real loads in a run's report")
     add("sample-rate", type=share, metavar="F", help="the share of the input to sample (default: enough)")
     add("seed", type=int, metavar="N", help="seeds the sample (default: 0)")
@@ -58,6 +65,13 @@ def add_options(parser: argparse.ArgumentParser, is_study: bool) -> None:
     add("balance-by", choices=["time", "bytes", "records"], help="what to make even (default: time)")
     if is_study:
         add("json", action="store_true", help="print the diagnosis as JSON")
+        rates = checked(lambda text: tuple(map(share, text.split(","))), bool, "fractions, such as 0.01,0.2")
+        add(
+            "compare-rates",
+            type=rates,
+            metavar="F,F,...",
+            help="rate these sample rates by the SCID paper's model",
+        )
     else:
         record = checked(
             str, lambda path: path.lower().endswith((".json", ".html")), "a .json or an .html file"

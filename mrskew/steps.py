@@ -113,6 +113,15 @@ def describe_steps(
     return tuple(described)
 
 
+def check_strategy(steps: Sequence[StepInfo], strategy: str) -> None:
+    usable = {"sort": ["scid", "hash", "range", "libra"], "join": ["scid", "hash"]}
+    for step in steps:
+        if strategy not in usable.get(step.kind, [strategy]):
+            raise MrskewError(
+                f"--strategy {strategy} cannot {step.kind}; use {' or '.join(usable[step.kind])}"
+            )
+
+
 def _check_needs(job: Any, step: StepInfo) -> None:
     """Hadoop's own shuffle can stand in for mrskew's on other steps, but not on these."""
     if step.kind == "join" and step.number:

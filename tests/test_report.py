@@ -142,7 +142,9 @@ def test_the_first_format_version_opens_and_draws_what_it_holds(local, browser):
 
 
 def test_many_reducers_share_bars_and_keep_their_figures(local, browser):
-    local.run(local.job(MERGED_COUNT), local.write("in", as_lines(WORDS)), "--reducers", 150, "--report", "run.html")
+    local.run(
+        local.job(MERGED_COUNT), local.write("in", as_lines(WORDS)), "--reducers", 150, "--report", "run.html"
+    )
     page = opened(browser, local.path("run.html"))
     assert page.locator("figure.actual").first.locator("rect").count() == 75
     assert page.locator("details tr").count() == 1 + page.locator(".timeline .reduce").count() == 151

@@ -46,14 +46,14 @@ def sales(lines):
     )
 
 
-def local_spark():
+def local_spark(more_settings=None):
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     settings = {
         "spark.ui.enabled": "false",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": "2g",
     }
-    return SparkContext("local[*]", conf=SparkConf().setAll(settings.items()))
+    return SparkContext("local[*]", conf=SparkConf().setAll((settings | (more_settings or {})).items()))
 
 
 if __name__ == "__main__":

@@ -72,8 +72,12 @@ class BalancedJob(MRJob):
             from .hadoop import HadoopRunner
 
             return HadoopRunner
+        if name == "spark":
+            from .spark import SparkRunner
+
+            return SparkRunner
         if name not in ("inline", "local"):
-            raise MrskewError(f"mrskew has no {name} runner; use -r inline, -r local or -r hadoop")
+            raise MrskewError(f"mrskew has no {name} runner; use -r inline, -r local, -r hadoop or -r spark")
         from .local import InlineRunner, LocalRunner
 
         return LocalRunner if name == "local" else InlineRunner

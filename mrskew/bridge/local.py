@@ -46,6 +46,8 @@ class InlineRunner(_OneMachineRunner, InlineMRJobRunner):
 class LocalRunner(_OneMachineRunner, LocalMRJobRunner):
     def _new_engine(self, launch: Launch) -> Engine:
         usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        # A fork starts far quicker, but has already read the environment that cmdenv would set.
-        mode: Mode = "exec" if launch.has_own_python or launch.cmdenv else "fork"
-        return LocalEngine(launch, mode, cores=self._opts["num_cores"] or usable or 1)
+        return LocalEngine(launch, self._task_mode(launch), cores=self._opts["num_cores"] or usable or 1)
+
+    def _task_mode(self, launch: Launch) -> Mode:
+        """A fork starts far quicker, but has already read the environment that cmdenv would set."""
+        return "exec" if launch.has_own_python or launch.cmdenv else "fork"

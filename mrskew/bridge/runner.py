@@ -18,7 +18,7 @@ from ..errors import MrskewError
 from ..launch import Counters, Engine, Launch, Study
 from ..log import log
 from ..settings import Settings
-from ..steps import describe_steps
+from ..steps import check_strategy, describe_steps
 from ..summary import StepSummary, format_summary
 from ..task.spec import JobRef
 
@@ -37,6 +37,7 @@ class BalancedRunner(MRJobRunner, ABC):
         self._step_infos = describe_steps(job, self._own_jobconf, hadoop_args, self._settings.reducers)
         if not self._step_infos:
             raise MrskewError(f"{type(job).__name__} has no mapper, reducer or steps")
+        check_strategy(self._step_infos, self._settings.strategy)
         self._engine: Engine | None = None
         self._summaries: list[StepSummary] = []
 

@@ -87,7 +87,7 @@ def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs:
     except TaskError as error:
         return Sample.failed(str(error))
 
-    total = Sample(Tally(slot_count(task.reducers), is_ordered=step.kind == "sort"))
+    total = Sample(Tally(slot_count(task.reducers), is_ordered=step.kind == "sort", is_roomy=task.is_papers))
     for part in sorted(cluster.fetch(output, "part-").glob("part-*")):
         for line in part.read_bytes().splitlines():
             one = Sample.from_json(json.loads(line))

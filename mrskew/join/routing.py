@@ -43,6 +43,10 @@ class Grid:
         count = min(split.bands, len(shares)) if how.forms_pairs and split.bands > 0 else len(shares)
         return Grid(tuple(Split(tuple(shares[band::count])) for band in range(count)))
 
+    @property
+    def band_weights(self) -> tuple[tuple[int, int], ...]:
+        return tuple(enumerate(sum(weight for _, weight in band.shares) for band in self.bands))
+
     def owners(self, side: int) -> list[int]:
         if side == LEFT:
             return [band.shares[0][0] for band in self.bands]
@@ -53,8 +57,7 @@ class Grid:
             for band in self.bands:
                 yield from in_proportion(band, rows, turn)
             return
-        weights = tuple(enumerate(sum(weight for _, weight in band.shares) for band in self.bands))
-        for number, share in in_proportion(Split(weights), rows, turn):
+        for number, share in in_proportion(Split(self.band_weights), rows, turn):
             for reducer, _ in self.bands[number].shares:
                 yield reducer, share
 

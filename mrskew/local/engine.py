@@ -100,12 +100,10 @@ class LocalEngine:
         reducers = partition_map.reducers
         task = MapTask(step.number, partition_map, step.brief)
         with self._running(step):
-            maps = self._run(
-                step, (Assignment(task, n, split) for n, split in enumerate(self._splits(step, files)))
-            )
+            maps = [Assignment(task, n, split) for n, split in enumerate(self._splits(step, files))]
             side_dir = self._workspace.new_directory("side")
             reducing = ReduceTask(step.number, partition_map, step.brief, bool(self._launch.settings.report))
-            self._reduce(step, reducing, maps, reducers, side_dir)
+            self._map_and_reduce(step, maps, reducing, side_dir)
             if partials := sorted(Path(side_dir).glob(PARTIALS_PREFIX + "*")):
                 self._workspace.merge(step, partials, self._part(step, reducers), self.counters[-1])
         return read_reports(side_dir)
@@ -157,6 +155,11 @@ class LocalEngine:
 
     def _run(self, step: StepInfo, assignments: Iterable[Assignment], side_dir: str = "") -> list[Outcome]:
         return self._workspace.run(step, assignments, self.counters[-1], side_dir)
+
+    def _map_and_reduce(
+        self, step: StepInfo, maps: list[Assignment], work: ReduceTask, side_dir: str
+    ) -> None:
+        self._reduce(step, work, self._run(step, maps), work.partition_map.reducers, side_dir)
 
     def _reduce(
         self, step: StepInfo, work: Task | str, maps: list[Outcome], reducers: int, side_dir: str = ""
@@ -210,7 +213,7 @@ def _work(step: StepInfo, phase: Phase) -> Task | str:
 
 def _local(path: str) -> str:
     if not (local := local_path(path)):
-        raise PathError(f"{path} is not on this machine; run with -r hadoop to use it")
+        raise PathError(f"{path} is not on this machine; use -r hadoop for it")
     return local
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import signal
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -125,7 +126,11 @@ def _logging_to(order: Order) -> Iterator[None]:
 
 
 def _recorded_work(order: Order, job_class: type | None, pauses: Iterable[float]) -> None:
+    parent = os.getppid()
+
     def publish(record: bytes) -> None:
+        if pauses and os.getppid() != parent:  # whoever started this task was killed
+            os.killpg(0, signal.SIGKILL)
         Path(order.path("draft")).write_bytes(record)
         os.replace(order.path("draft"), order.path(RECORD))
 

@@ -5,12 +5,11 @@ import json
 import logging
 import os
 import shutil
-import signal
 import stat
 import sys
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,7 +17,7 @@ from mrjob.compat import translate_jobconf_for_all_versions
 from mrjob.parse import parse_mr_job_stderr
 from mrjob.util import unarchive
 
-from ..bundle import bundle_in, write_order
+from ..bundle import bundle_in
 from ..errors import PathError, TaskError
 from ..files import local_path
 from ..launch import Counters, Launch, add_counters
@@ -32,6 +31,7 @@ from ..task.spec import MergeTask, SampleTask
 from . import worker
 from .processes import run_forked
 from .shuffle import Segment
+from .starter import Starter, why_it_failed
 from .worker import Assignment, FileSplit, Order, Shuffled
 
 # inline: in this process. fork: in a copy of it. exec: in a new interpreter, after the job's setup commands.
@@ -84,17 +84,10 @@ class Workspace:
         ends = [0, *itertools.accumulate(assignment.input_bytes for assignment in assignments)]
         try:
             with showing_progress() as show:
-                if self._mode == "inline":
-                    for order in prepared():
-                        worker.work_here(order, self._launch.job_class)
-                        watch([])
-                else:
-                    self._run_in_processes(prepared(), watch=watch)
+                self._run_all(prepared(), watch)
         finally:
-            for order in orders:
-                self._read_log(order, counters)
-            self._keep_records(orders)
-        return [_outcome(order) for order in orders]
+            self._gather(orders, counters)
+        return [outcome(order) for order in orders]
 
     def sample(self, step: StepInfo, task: SampleTask) -> Sample:
         """Always in another process, so that nothing the mapper does to this one reaches the job."""
@@ -104,7 +97,7 @@ class Workspace:
         except TaskError as error:
             return Sample.failed(str(error))
         finally:
-            self._keep_records([order])
+            self._launch.tasks.extend(_records([order]))
         with open(order.path(worker.OUTPUT)) as output:
             return Sample.from_json(json.load(output))
 
@@ -146,34 +139,27 @@ class Workspace:
             if file.is_file() and not file.is_symlink():
                 file.chmod(stat.S_IRUSR | stat.S_IXUSR)
 
+    def _run_all(self, orders: Iterable[Order], watch: Callable[[list[Order]], None]) -> None:
+        if self._mode != "inline":
+            return self._run_in_processes(orders, watch=watch)
+        for order in orders:
+            worker.work_here(order, self._launch.job_class)
+            watch([])
+
     def _run_in_processes(self, orders: Iterable[Order], **options: Any) -> None:
-        if self._mode == "exec":
-            bundle_in(self._launch.temp_dir)
-        if failed := run_forked(self._become, orders, self._cores, **options):
-            raise TaskError(_why_it_failed(*failed))
+        if failed := run_forked(self._starter.become, orders, self._cores, **options):
+            raise TaskError(why_it_failed(*failed))
 
-    def _become(self, order: Order) -> None:
-        """Runs in the forked process."""
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(os.open(order.path(worker.LOG), os.O_WRONLY | os.O_CREAT | os.O_APPEND), 1)
-        os.dup2(1, 2)
-        os.environ.update(order.assignment.variables)
-        if self._mode != "exec":
-            # A job is loaded afresh if it can be, so that its seeds and open files are per task.
-            is_loadable = (
-                self._mode == "fork" and order.job.script and "<locals>" not in (order.job.class_name or "")
-            )
-            worker.work_and_exit(order, None if is_loadable else self._launch.job_class)
-            return
-        write_order(order.path("order"), worker.work_in_new_python, replace(order, job=self._launch.job))
-        os.chdir(order.path(worker.WORKING_DIR))
-        command = [*self._launch.python, bundle_in(self._launch.temp_dir), order.path("order")]
-        try:
-            os.execvp(command[0], command)
-        except OSError as error:
-            sys.exit(f"cannot run {command[0]}: {error.strerror}")
+    @cached_property
+    def _starter(self) -> Starter:
+        launch, job = self._launch, self._launch.job_in_place
+        is_loadable = self._mode == "fork" and job.script and "<locals>" not in (job.class_name or "")
+        command = (*launch.python, bundle_in(launch.temp_dir)) if self._mode == "exec" else ()
+        return Starter(None if is_loadable else launch.job_class, command, launch.job)
 
-    def _keep_records(self, orders: list[Order]) -> None:
+    def _gather(self, orders: list[Order], counters: Counters) -> None:
+        for order in orders:
+            self._read_log(order, counters)
         if self._launch.settings.report:
             self._launch.tasks.extend(_records(orders))
 
@@ -225,15 +211,6 @@ def _records(orders: list[Order]) -> Iterable[TaskRecord]:
     return read_records(Path(order.path(worker.RECORD)) for order in orders)
 
 
-def _outcome(order: Order) -> Outcome:
+def outcome(order: Order) -> Outcome:
     with open(order.path(worker.INDEX)) as index:
         return Outcome(order.assignment.output or order.path(worker.OUTPUT), json.load(index))
-
-
-def _why_it_failed(order: Order, status: int) -> str:
-    if os.path.exists(order.path(worker.ERROR)):
-        return Path(order.path(worker.ERROR)).read_text(encoding="utf-8")
-    ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-    with open(order.path(worker.LOG), errors="replace") as file:
-        last_lines = deque((line for line in file if not line.startswith("reporter:")), maxlen=5)
-    return f"a task {ending}" + "".join(f"\n  {line.rstrip()}" for line in last_lines)

@@ -1,11 +1,12 @@
 """Weighs keys by their bytes and by a reducer's time, and plans by those where that beats counting."""
 
+from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from math import sqrt
 
 from . import planner
 from .estimate import MEASURABLE, Estimate, heavy_only, slot_loads
-from .partition_map import PartitionMap, slot_of
+from .partition_map import PartitionMap, Split, slot_of
 from .planner import Measure, Plan
 from .tally import Tally
 
@@ -57,28 +58,43 @@ class Weights:
 
     def loads(self, measure: Measure, partition_map: PartitionMap) -> list[float]:
         weights: Estimate = getattr(self, measure)
-        loads = [0.0] * partition_map.reducers
-        places = partition_map.slots
-        for slot, weight in enumerate(weights.slots):
-            loads[places[slot % len(places)]] += weight
-        for key, weight in weights.keys.items():
-            curved = self.curved.get(key, 0) if measure == "time" else 0
-            for reducer, share in self._shares(key, partition_map).items():
-                loads[reducer] += (weight - curved) * share + curved * share**self.power
-        return loads
+        pinned = {
+            key: {
+                value: count * weights.keys[key] / self.records.keys[key] for value, count in counts.items()
+            }
+            for key, counts in self.records.values.items()
+        }
+        curved = self.curved if measure == "time" else {}
+        return loads_under(partition_map, replace(weights, values=pinned), curved, self.power)
 
-    def _shares(self, key: str, partition_map: PartitionMap) -> dict[int, float]:
-        if not (split := partition_map.splits.get(key)):
-            places = partition_map.slots
-            return {partition_map.keys.get(key, places[slot_of(key, len(places))]): 1}
-        shares = dict.fromkeys(split.reducers, 0.0)
-        for value, records in self.records.values.get(key, {}).items():
-            if value in split.pins:
-                shares[split.pins[value]] += records / self.records.keys[key]
-        each = max(0.0, 1 - sum(shares.values())) / sum(weight for _, weight in split.shares)
-        for reducer, weight in split.shares:
-            shares[reducer] += weight * each
-        return shares
+
+def loads_under(
+    partition_map: PartitionMap, estimate: Estimate, curved: dict[str, float] | None = None, power: float = 1
+) -> list[float]:
+    loads = [0.0] * partition_map.reducers
+    places, bounds = partition_map.slots, [key for key, _ in partition_map.cuts]
+    for slot, load in enumerate(estimate.slots):
+        loads[places[slot % len(places)]] += load
+    for key, load in estimate.keys.items():
+        if split := partition_map.splits.get(key):
+            bent = (curved or {}).get(key, 0)
+            for reducer, share in _shares(split, estimate.values.get(key, {}), load).items():
+                loads[reducer] += (load - bent) * share + bent * share**power
+        elif key in partition_map.keys:
+            loads[partition_map.keys[key]] += load
+        else:
+            loads[bisect_right(bounds, key) if bounds else places[slot_of(key, len(places))]] += load
+    return loads
+
+
+def _shares(split: Split, values: dict[int, float], load: float) -> dict[int, float]:
+    shares = dict.fromkeys(split.reducers, 0.0)
+    for value in values.keys() & split.pins.keys() if load else ():
+        shares[split.pins[value]] += values[value] / load
+    each = max(0.0, 1 - sum(shares.values())) / sum(weight for _, weight in split.shares)
+    for reducer, weight in split.shares:
+        shares[reducer] += weight * each
+    return shares
 
 
 def is_uneven(tally: Tally, cost: Cost) -> bool:

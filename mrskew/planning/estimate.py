@@ -80,6 +80,8 @@ def slot_loads(tally: Tally, named: Container[str]) -> list[float]:
         for key, slot in zip(unnamed, slots_of(unnamed, tally.slots)):
             counts[slot] += half.keys[key]
     scale = tally.scale
+    if scale == 1:
+        return [float(a + b) for a, b in zip(*rest)]
     return [count * scale for count in _denoised(*rest)]
 
 

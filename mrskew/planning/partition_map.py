@@ -37,7 +37,7 @@ class PartitionMap:
     slots: tuple[int, ...]  # the reducer of each hash slot, for keys that are not named below
     keys: dict[str, int] = field(default_factory=dict)
     splits: dict[str, Split] = field(default_factory=dict)
-    cuts: tuple[Cut, ...] = ()  # a sort goes by these alone
+    cuts: tuple[Cut, ...] = ()  # in place of the slots, keys go by range. A sort goes by these alone
     deals: bool = False  # a search may deal every key's records evenly, in place of all the above
 
 

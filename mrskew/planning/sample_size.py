@@ -28,6 +28,7 @@ class Probing:
     window: int  # a probe takes the lines that start within this many bytes
     stride: float  # the distance between probes; no more than `window` means the whole input
     overrun: int = 128  # read past the window at first, to finish its last line
+    by_reservoir: bool = False  # as many windows, drawn from all that the input can be cut into
 
     @property
     def reads_everything(self) -> bool:
@@ -52,6 +53,12 @@ def at_rate(rate: float, input_bytes: int, max_probes: int) -> Probing:
         return EVERYTHING
     window = max(128, round(rate * input_bytes / max_probes))
     return Probing(window, min(window / rate, max(input_bytes, window + 1)))
+
+
+def in_blocks(rate: float, input_bytes: int) -> Probing:
+    """The SCID paper's sample, with blocks that are scaled down so that any input has enough of them."""
+    block = max(64, min(input_bytes // 500, 1 << 20))
+    return EVERYTHING if rate >= 1 else Probing(block, block / rate, by_reservoir=True)
 
 
 def in_one_pass(input_bytes: int, reducers: int, is_thorough: bool) -> Probing:

@@ -45,6 +45,7 @@ class Tally:
     read_bytes: int = 0  # read from the input to find them
     input_bytes: int = 0  # in the whole input, uncompressed
     is_ordered: bool = False  # the keys are a sort's rows, whose order matters and whose slots do not
+    is_roomy: bool = False  # for the paper's strategies, which name every key that they see
 
     @property
     def records(self) -> int:
@@ -78,18 +79,22 @@ class Tally:
         """Bounds memory: the rarest keys lose their names, and their records stay in their slots."""
         for half, sizes in zip(self.halves, self.sizes):
             if self.is_ordered:
-                if _is_too_large(half):
+                if self._is_too_large(half):
                     mean_length = sum(map(len, half.keys)) // len(half.keys)
                     half.keys = thinned(half.keys, min(MAX_KEYS, MAX_KEY_BYTES // (1 + mean_length)) // 4)
                 continue
             rare = 1
-            while _is_too_large(half):
+            while self._is_too_large(half):
                 for key in [key for key, count in half.keys.items() if count <= rare]:
                     slot = slot_of(key, self.slots)
                     half.dropped[slot] = half.dropped.get(slot, 0) + half.keys.pop(key)
                     sizes.dropped[slot] = sizes.dropped.get(slot, 0) + sizes.keys.pop(key, 0)
                     self.combined.pop(key, None)
                 rare *= 2
+
+    def _is_too_large(self, half: Half) -> bool:
+        room = 10 if self.is_roomy else 1
+        return len(half.keys) > room * MAX_KEYS // 2 or sum(map(len, half.keys)) > room * MAX_KEY_BYTES // 2
 
 
 def add_counts(total: dict[Countable, int], more: dict[Countable, int]) -> None:
@@ -110,7 +115,3 @@ def thinned(counts: dict[str, int], points: int) -> dict[str, int]:
     if held > 0:
         kept[row] = kept.get(row, 0) + held
     return kept
-
-
-def _is_too_large(half: Half) -> bool:
-    return len(half.keys) > MAX_KEYS // 2 or sum(map(len, half.keys)) > MAX_KEY_BYTES // 2

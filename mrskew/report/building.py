@@ -49,8 +49,7 @@ def _step(run: StepRun, tasks: list[TaskRecord], launch: Launch, state: State) -
             hashed_loads, predicted = choice.forecast.hashed_and_planned(run.step)
             summary = summary if is_measured else foreseen
         elif plan and plan.measure == "records" and run.step.kind != "sort":
-            weights = Weights(plan.estimate, plan.estimate, plan.estimate)
-            predicted = Loads(weights.under(plan.partition_map).records)
+            predicted = Loads(tuple(map(round, costs.loads_under(plan.partition_map, plan.estimate))))
         if is_measured and (real := _real_weights(run.reports)):
             hashed_loads, plan = real.under(hashed(reducers)), _next_plan(real, run, launch)
             summary = replace(summarise(run.step, choice, run.reports, real), basis=summary.basis)

@@ -6,9 +6,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
+from math import ceil
 from typing import TypeVar
 
 from ..files import InputFile, Reader, is_remote
+from ..planning.paper import reservoir
 from ..planning.sample_size import Probing
 from ..planning.tally import Tally
 from ..records import LINE_END, as_stream, decompressed, is_compressed, line_blocks, normalised
@@ -82,13 +84,20 @@ def _windows(probing: Probing, rng: random.Random, phase: float) -> Iterator[tup
         yield index % 2, int((index - parity - phase) * probing.stride + rng.random() * play)
 
 
+def _drawn(probing: Probing, size: int, rng: random.Random) -> Iterator[tuple[int, int]]:
+    blocks = reservoir(ceil(size / probing.window), ceil(size / probing.stride), rng)
+    return ((number % 2, block * probing.window) for number, block in enumerate(blocks))
+
+
 def _probe_ranges(
     files: list[InputFile], reader: Reader, probing: Probing, rng: random.Random, tally: Tally
 ) -> Iterator[Probe]:
     """Probes the files as if they were one, so that many small files sample like one large one."""
     starts = [0, *accumulate(file.size for file in files)]
     ranges = []
-    for half, start in _windows(probing, rng, phase=0):
+    for half, start in (
+        _drawn(probing, starts[-1], rng) if probing.by_reservoir else _windows(probing, rng, phase=0)
+    ):
         if start >= starts[-1]:
             break
         end = min(start + probing.window, starts[-1])

@@ -27,6 +27,7 @@ class Router:
         self._codec, self._send, self._by_values = codec, context.shuffle.send, by_values
         self._named = partition_map.keys | dict.fromkeys(partition_map.splits, SPLIT)
         self._turn = context.number * _GOLDEN if partition_map.deals else context.number
+        self._bounds = [key for key, _ in partition_map.cuts]
         self._last_sent: dict[int, str] = {}
 
     def route(self, groups: Groups) -> None:
@@ -48,6 +49,8 @@ class Router:
         """The reducer of each key, or SPLIT."""
         if self.partition_map.deals:
             return repeat(SPLIT, len(texts))
+        if self._bounds:
+            return map(self._named.get, texts, map(bisect_right, repeat(self._bounds), texts))
         return places_of(texts, self.partition_map.slots, self._named)
 
     def _by_reducer(self, keys: list[Key], column: list[Any]) -> Iterator[tuple[int, Rows]]:

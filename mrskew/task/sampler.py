@@ -81,6 +81,8 @@ class _Sampler:
     def sample_files(self, reader: Reader) -> Tally:
         task = self._task
         size = sum(file.text_size for file in task.files)
+        if task.rate and task.is_papers:
+            return self._round(reader, sample_size.in_blocks(task.rate, size))
         if task.rate:
             return self._round(reader, sample_size.at_rate(task.rate, size, reader.max_probes))
         if any(is_compressed(file.path) for file in task.files) and not task.pilot_only:
@@ -131,7 +133,11 @@ class _Sampler:
         return sample
 
     def _new_tally(self) -> Tally:
-        return Tally(slot_count(self._task.reducers), is_ordered=kind_of(self._step) == "sort")
+        return Tally(
+            slot_count(self._task.reducers),
+            is_ordered=kind_of(self._step) == "sort",
+            is_roomy=self._task.is_papers,
+        )
 
     def _round(self, reader: Reader, probing: Probing) -> Tally:
         task = self._task

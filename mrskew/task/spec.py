@@ -83,6 +83,7 @@ class SampleTask:
     brief: Any = None
     times_reducer: Literal["never", "if it matters", "always"] = "never"
     is_diagnosis: bool = False
+    is_papers: bool = False  # by the SCID paper's method: whole blocks, and every key by name
 
 
 @dataclass(frozen=True)
