@@ -1,4 +1,4 @@
-"""The SCID paper's experiments, scaled to one machine. It prints Markdown tables, and draws the plots in docs/."""
+"""The SCID paper's experiments, scaled to one machine. It prints tables, and draws plots in docs/."""
 
 import argparse
 import json
@@ -113,9 +113,8 @@ def experiments():
         for (name, _), cells in (by_setting | by_size).items()
         for at, its in cells.items()
     }
-    print(
-        f"\nThe default's FoS is at most {max(gaps.values()):.2f} points above the lowest, at {max(gaps, key=gaps.get)}."
-    )
+    worst = max(gaps, key=gaps.get)
+    print(f"\nThe default's FoS is at most {gaps[worst]:.2f} points above the lowest, at {worst}.")
 
 
 def simulation(reducers=10_000, records=10**12, keys=10**7, sampled=2 * 10**8):

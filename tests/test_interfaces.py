@@ -148,7 +148,6 @@ def test_keys_cannot_act_on_the_terminal(local):
         (["run", "word-count", "--reducers", "0"], 2, "must be a whole number from 1"),
         (["run", "word-count", "--sample-rate", "5%"], 2, "must be a fraction"),
         (["run", "word-count", "--strategy", "best"], 2, "invalid choice"),
-        (["run", "word-count", "-r", "spark"], 1, "no spark runner"),
         (["run", "word-count", "hdfs:///in"], 1, "run with -r hadoop"),
         (
             ["run", "word-count", "-r", "hadoop", "--hadoop-bin", "/no/hadoop -x"],

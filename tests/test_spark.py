@@ -3,10 +3,12 @@
 import json
 import os
 import random
+import re
 import shutil
 import sys
 from collections import Counter
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -179,3 +181,16 @@ def test_a_fault_is_one_message(on_spark):
     assert "the reducer failed: ZeroDivisionError" in run.stderr
     assert "Traceback" not in run.stderr
     assert "is not on this machine" in on_spark.fail(on_spark.job(MERGED_COUNT), "hdfs:///in")
+
+
+def test_the_manuals_example(spark):
+    names = {"sc": spark}
+    exec(
+        re.search(
+            r"```python\n(.*?)```",
+            Path(__file__).parent.parent.joinpath("docs/spark.md").read_text(),
+            re.DOTALL,
+        )[1],
+        names,
+    )
+    assert names["in_order"].collect() == [("home", (7, "Home")), ("help", (1, None))]

@@ -213,7 +213,7 @@ def _work(step: StepInfo, phase: Phase) -> Task | str:
 
 def _local(path: str) -> str:
     if not (local := local_path(path)):
-        raise PathError(f"{path} is not on this machine; use -r hadoop for it")
+        raise PathError(f"{path} is not on this machine; run with -r hadoop to use it")
     return local
 
 

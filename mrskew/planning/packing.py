@@ -28,11 +28,12 @@ def improve_by_swaps(items: list[float], places: list[int], loads: list[float], 
     for item in sorted(range(len(items)), key=items.__getitem__):
         if items[item]:
             held[places[item]].append((items[item], item))
+    ranking = sorted(zip(loads, range(len(loads))))
     for _ in range(_MAX_SWAPS):
-        heavy = max(range(len(loads)), key=loads.__getitem__)
+        heavy = ranking[-1][1]
         if loads[heavy] <= good_enough:
             return
-        for light in heapq.nsmallest(_SWAP_PARTNERS, range(len(loads)), key=loads.__getitem__):
+        for at, (_, light) in enumerate(ranking[: min(_SWAP_PARTNERS, len(loads) - 1)]):
             if swap := _best_swap(held[heavy], held[light], loads[heavy] - loads[light]):
                 for (weight, item), source, target in zip(swap, (heavy, light), (light, heavy)):
                     held[source].remove((weight, item))
@@ -40,6 +41,9 @@ def improve_by_swaps(items: list[float], places: list[int], loads: list[float], 
                     places[item] = target
                     loads[source] -= weight
                     loads[target] += weight
+                del ranking[-1], ranking[at]
+                for reducer in (heavy, light):
+                    insort(ranking, (loads[reducer], reducer))
                 break
         else:
             return
