@@ -32,7 +32,7 @@ def readable_key(key: str, width: int | None = None) -> str:
 def seconds_text(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms" if seconds >= 0.01 or not seconds else f"{seconds * 1000:.2g} ms"
-    return f"{seconds:.1f} s" if seconds < 600 else f"{seconds / 60:,.0f} min"
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:,.1f} min"
 
 
 def size_text(size: float) -> str:

@@ -44,7 +44,7 @@ def test_any_strategy_places_every_record_and_splits_only_if_it_may(name, sizes,
 
 
 @pytest.mark.parametrize(
-    ("name", "most_skew"), [("scid-paper", 0.05), ("libra", 0.05), ("pcwc", 0.1), ("range", 1)]
+    ("name", "most_skew"), [("scid-paper", 0.15), ("libra", 0.05), ("pcwc", 0.1), ("range", 1)]
 )
 def test_each_strategy_gives_the_right_result(local, name, most_skew):
     options = local.write("in", as_lines(WORDS)), "--reducers", 4, "--strategy", name

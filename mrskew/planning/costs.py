@@ -134,13 +134,15 @@ def weigh(tally: Tally, records: Estimate, cost: Cost) -> Weights:
     for key, (a, b) in rare.items() if cost.curve and not tally.combined else ():
         # The halves' product is free of the noise that would inflate a square.
         by_slot[slot_of(key, slots)] += cost.curve * (2 * sqrt(a * b) * scale) ** cost.power
+    rare_names = distinct * sum(map(len, rare)) / max(1, len(rare)) / slots
+    with_names = replace(sizes, slots=tuple(size + rare_names for size in sizes.slots))
     curved, seconds = {}, {}
     for key, count in records.keys.items():
         factor = cost.factors.get(key, 1)
         curved[key] = factor * cost.curve * count**cost.power
         seconds[key] = cost.per_key + factor * cost.linear(count, sizes.keys[key]) + curved[key]
     return Weights(
-        records, sizes, Estimate(seconds, tuple(by_slot)), curved if cost.curve else {}, cost.power
+        records, with_names, Estimate(seconds, tuple(by_slot)), curved if cost.curve else {}, cost.power
     )
 
 

@@ -20,6 +20,7 @@ from ..task.record import TaskRecord
 from .format import Report, State, StepReport
 
 _REAL_GAIN = 1.1  # real times are noisier than a model's, since nodes differ and are shared
+_WARMING_UP_SECONDS = 0.003  # a reducer's first keys are charged this, whichever they are
 
 
 def build(launch: Launch, runs: list[StepRun], started: float, error: BaseException | None) -> Report:
@@ -119,7 +120,8 @@ def _next_plan(real: Weights, run: StepRun, launch: Launch) -> Plan:
     # A key may look light only because it was split.
     kept_split = frozenset(used.splits) if old and old.measure == "time" else frozenset()
     counted = costs.plan(real, "records", used.reducers, may_split, kept_split)
-    return costs.improved(counted, real, launch.settings.balance_by, may_split, kept_split, _REAL_GAIN)
+    margin = _REAL_GAIN + _WARMING_UP_SECONDS * used.reducers / (real.time.total or 1)
+    return costs.improved(counted, real, launch.settings.balance_by, may_split, kept_split, margin)
 
 
 def _span(tasks: Sequence[TaskRecord], stage: str) -> float:

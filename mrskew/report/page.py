@@ -11,7 +11,7 @@ from . import charts
 from .format import Report, StepReport
 from .markup import Markup, tag
 
-_LISTED_KEYS = 20
+_LISTED_KEYS = 10
 _LISTED_TASKS = 10
 _STAGES = {"sample": "sampling", "map": "mapping", "reduce": "reducing", "merge": "merging"}
 _MEASURES: dict[Measure, tuple[str, Callable[[float], str]]] = {
@@ -139,7 +139,7 @@ def _loads(step: StepReport) -> Iterable[Markup]:
             if any(values):
                 columns[label] = list(map(spell, values))
                 peak = max(values) * len(values) / sum(values)
-                caption = f"{label}: up to {spell(max(values))}, {peak:.2f}x the mean"
+                caption = f"{label}: up to {spell(max(values))}, {peak:.2f}x mean"
                 figures.append(
                     tag(
                         "figure",
