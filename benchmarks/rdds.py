@@ -1,7 +1,6 @@
 """The RDD API against Spark's own operations, in one warm context. It prints a Markdown table."""
 
 import json
-import statistics
 import tempfile
 import time
 from collections import defaultdict
@@ -14,25 +13,37 @@ from .data import key_value_file, one_hot_key
 from .peers.spark_rdd import local_spark
 from .tables import header, row
 
-PARTITIONS, RECORDS, KEYS = 16, 6_000_000, 200_000
+PARTITIONS, RECORDS, KEYS = 16, 4_000_000, 200_000
 
 
-def summed(values):
-    return sum(value * value for value in values)
+def light(values):
+    return sum(map(hash, values))
 
 
-# Ours, and then Spark's. Each takes the large side and the small.
+def heavy(values):
+    """As when each record is written out as JSON."""
+    return sum(len(json.dumps(value)) for value in values)
+
+
+# Ours, and then Spark's. Each takes the work to do on its results, the large side and the small.
 OPERATIONS = {
     "groupByKey": (
-        lambda rdd, _: balanced.group_by_key(rdd, PARTITIONS, summed, sum),
-        lambda rdd, _: rdd.groupByKey(PARTITIONS).mapValues(summed),
+        lambda work, rdd, _: balanced.group_by_key(rdd, PARTITIONS, work, sum).map(hash),
+        lambda work, rdd, _: rdd.groupByKey(PARTITIONS).mapValues(work).map(hash),
     ),
-    "join": (partial(balanced.join, partitions=PARTITIONS), lambda rdd, small: rdd.join(small, PARTITIONS)),
+    "join": (
+        lambda work, rdd, small: worked(work, balanced.join(rdd, small, partitions=PARTITIONS)),
+        lambda work, rdd, small: worked(work, rdd.join(small, PARTITIONS)),
+    ),
     "sortByKey": (
-        lambda rdd, _: balanced.sort_by_key(rdd, partitions=PARTITIONS),
-        lambda rdd, _: rdd.sortByKey(numPartitions=PARTITIONS),
+        lambda work, rdd, _: worked(work, balanced.sort_by_key(rdd, partitions=PARTITIONS)),
+        lambda work, rdd, _: worked(work, rdd.sortByKey(numPartitions=PARTITIONS)),
     ),
 }
+
+
+def worked(work, rdd):
+    return rdd.mapPartitions(lambda pairs: [work(pairs)])
 
 
 def parsed(line):
@@ -40,10 +51,10 @@ def parsed(line):
     return key, int(number)
 
 
-def timed(spark, name, operation, *rdds):
+def timed(spark, name, operation, *arguments):
     spark.setJobGroup(name, name)
     began = time.perf_counter()
-    result = operation(*rdds).mapPartitions(lambda pairs: [sum(map(hash, pairs))]).sum()
+    result = operation(*arguments).sum()
     return time.perf_counter() - began, result
 
 
@@ -60,8 +71,8 @@ def slowest_tasks(log):
 
 
 def main():
-    inputs = {"half on one key": 0.5, "unskewed": 0}
-    whole, rounds = defaultdict(list), range(3)
+    inputs = {"half on one key, JSON": (0.5, heavy), "half on one key": (0.5, light), "unskewed": (0, light)}
+    whole = {}
     with tempfile.TemporaryDirectory() as logs:
         logging = {
             "enabled": "true",
@@ -73,29 +84,23 @@ def main():
             small = spark.range(KEYS, numSlices=2).map(lambda key: (f"k{key}", key))
             for pair in OPERATIONS.values():
                 for operation in pair:
-                    timed(spark, "warming up", operation, small, small)
-            for data, share in inputs.items():
+                    timed(spark, "warming up", operation, light, small, small)
+            for data, (share, work) in inputs.items():
                 path = key_value_file(f"rdd-{share}.txt", partial(one_hot_key, RECORDS, KEYS, share, 8))
                 large = spark.textFile(f"file://{path}", PARTITIONS).map(parsed)
                 for name, pair in OPERATIONS.items():
                     results = set()
-                    for turn in rounds:
-                        for side, operation in enumerate(pair):
-                            seconds, result = timed(
-                                spark, str((data, name, side, turn)), operation, large, small
-                            )
-                            whole[data, name, side].append(seconds)
-                            results.add(result)
+                    for side, operation in enumerate(pair):
+                        run = data, name, side
+                        whole[run], result = timed(spark, str(run), operation, work, large, small)
+                        results.add(result)
                     assert len(results) == 1, f"the results of {name} differ"
         slowest = slowest_tasks(next(Path(logs).glob("local-*")))
     header("RDDs", "input", "operation", "slowest task", "Spark's", "ratio", "whole job", "Spark's", "ratio")
     for data in inputs:
         for name in OPERATIONS:
-            tasks = [
-                statistics.median(slowest[str((data, name, side, turn))] for turn in rounds)
-                for side in (0, 1)
-            ]
-            jobs = [statistics.median(whole[data, name, side]) for side in (0, 1)]
+            tasks = [slowest[str((data, name, side))] for side in (0, 1)]
+            jobs = [whole[data, name, side] for side in (0, 1)]
             row(
                 data,
                 name,

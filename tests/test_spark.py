@@ -108,15 +108,23 @@ def test_a_killed_attempt_loses_and_doubles_nothing_and_routing_ignores_order(sp
     assert Counter(api.sort_by_key(rdd, partitions=3).mapPartitions(unsteady).collect()) == Counter(PAIRS)
 
 
+def test_groups_that_outgrow_memory_are_the_same(api, monkeypatch):
+    blocks = [(n % 2, [n % 5, n], ["a", n], ["split"] * (n == 8)) for n in range(40)]
+    in_memory = {key: both for key, *both in api.api._cogrouped(iter(blocks))}
+    monkeypatch.setattr(api.api, "MEMORY_MB", 1)
+    assert {key: both for key, *both in api.api._cogrouped(iter(blocks))} == in_memory
+    assert in_memory["split"] == [[], None]
+
+
 def test_each_partition_gets_the_same_records_in_whatever_order_they_come(spark):
-    from mrskew.spark.routing import Dealer, dealt, value_digests
+    from mrskew.spark.routing import Dealer, dealt, value_contents
 
     def routed(values, batch):
-        dealer, parts = Dealer(frozenset(value_digests([0, "same"])), task=3), Counter()
+        dealer, parts = Dealer(frozenset(value_contents([0, "same"])), task=3), Counter()
         for start in range(0, len(values), batch):
-            some = values[start : start + batch]
-            for place, share in dealt([(0, 1), (1, 2), (2, 1)], dealer.positions("key", some), some):
-                parts.update((place, value) for value in share)
+            some = [("key", value) for value in values[start : start + batch]]
+            for place, share in dealt([(0, 1), (1, 2), (2, 1)], *dealer.positioned("key", some)):
+                parts.update((place, value) for _, value in share)
         return parts
 
     values = [*range(300), *[0] * 200, *["same"] * 99, 7, 7, range(3)]

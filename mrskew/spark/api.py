@@ -1,24 +1,24 @@
 """Each function reads its RDDs once at the call, to plan, and again when the result is computed."""
 
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import chain, groupby, pairwise, product, repeat
-from operator import iadd, itemgetter
 from typing import Any
 
 from pyspark import StorageLevel
-from pyspark.shuffle import Aggregator, ExternalMerger, ExternalSorter
+from pyspark.shuffle import Aggregator, ExternalMerger, ExternalSorter, get_used_memory
 
-from ..join.kinds import KINDS, LEFT, RIGHT
+from ..join.kinds import KINDS, LEFT, RIGHT, SIDES
 from ..join.routing import Grid
 from ..planning import joins, planner, ranges
 from ..planning.estimate import Estimate, estimate
-from ..planning.partition_map import MAX_REDUCERS
-from .routing import Dealer, Groups, batches, by_place, dealt, exchange, gathered, key_texts
-from .sampling import sample, tallied
+from ..planning.partition_map import MAX_REDUCERS, PartitionMap
+from .routing import Dealer, Groups, Placer, batches, dealt, exchange, gathered, key_hashes, key_of, value_of
+from .sampling import naming_all, sample, tallied
 
-_MEMORY_MB = 512  # before a task spills; it is Spark's own default
-_key, _value = itemgetter(0), itemgetter(1)
+MEMORY_MB = 512  # before a task spills; it is Spark's own default
 
 Blocks = Iterator[tuple[int, Any]]
 
@@ -36,32 +36,25 @@ def group_by_key(
     if merger and not reducer:
         raise ValueError("a merger needs a reducer, whose results it merges")
     count = _partitions(partitions, rdd)
-    seen = sample(rdd, count, as_texts=True)
-    plan = planner.plan(
-        estimate(tallied(seen, count), map_tasks=1), count, may_split=bool(merger)
-    ).partition_map
-    repeated = seen.repeated_values
+    seen = sample(rdd, count, as_hashes=True)
+    tally, repeated = tallied(seen, count), seen.repeated_values
+    plan = naming_all(planner.plan(estimate(tally, 1), count, may_split=bool(merger)).partition_map, tally)
 
-    def route(task: int, pairs: Iterator[Any]) -> Blocks:
-        dealer = Dealer(repeated, task)
-        for batch in batches(pairs):
-            placed, split = by_place(_grouped(batch), plan)
-            for text, key, values in split:
-                for place, share in dealt(plan.splits[text].shares, dealer.positions(key, values), values):
-                    placed[place].append((key, share))
-            yield from placed.items()
+    def divide(name: str, positions: list[int], pairs: list[Any]) -> Blocks:
+        return dealt(plan.splits[name].shares, positions, pairs)
 
-    groups = exchange(rdd.mapPartitionsWithIndex(route), count).mapPartitions(_merged)
+    blocks = exchange(rdd.mapPartitionsWithIndex(partial(_routed, plan, repeated, divide, LEFT)), count)
+    groups = blocks.mapPartitions(lambda its: ((key, values) for key, values, _ in _cogrouped(its)))
     if not (reducer and merger):
         return groups.mapValues(reducer) if reducer else groups
     if not plan.splits:
         return groups.mapValues(lambda values: merger([reducer(values)]))
 
     def is_split(pair: Any) -> bool:
-        return key_texts([pair[0]])[0] in plan.splits
+        return _name(pair[0]) in plan.splits
 
     partials = groups.mapValues(reducer).persist(StorageLevel.MEMORY_AND_DISK)  # it is read twice
-    whole = partials.filter(lambda pair: not is_split(pair)).mapValues(lambda partial: merger([partial]))
+    whole = partials.filter(lambda pair: not is_split(pair)).mapValues(lambda result: merger([result]))
     return whole.union(partials.filter(is_split).groupByKey(1).mapValues(lambda its: merger(list(its))))
 
 
@@ -70,41 +63,27 @@ def join(left: Any, right: Any, how: str = "inner", partitions: int | None = Non
     if how not in KINDS:
         raise ValueError(f"how must be one of {', '.join(KINDS)}, not {how!r}")
     kind, count = KINDS[how], _partitions(partitions, left, right)
-    samples = [sample(rdd, count, as_texts=True) for rdd in (left, right)]
-    loads = joins.estimate(tallied(samples[LEFT], count), tallied(samples[RIGHT], count), kind.forms_pairs)
-    plan = joins.plan(loads, count).partition_map
-    grids = {text: Grid.of(split, kind) for text, split in plan.splits.items()}
+    samples = [sample(rdd, count, as_hashes=True) for rdd in (left, right)]
+    tallies = tallied(samples[LEFT], count), tallied(samples[RIGHT], count)
+    plan = naming_all(joins.plan(joins.estimate(*tallies, kind.forms_pairs), count).partition_map, *tallies)
+    grids = {name: Grid.of(split, kind) for name, split in plan.splits.items()}
 
     def routed(rdd: Any, side: int) -> Any:
-        repeated = samples[side].repeated_values
+        def divide(name: str, positions: list[int], pairs: list[Any]) -> Blocks:
+            return _over_grid(grids[name], side, positions, pairs)
 
-        def route(task: int, pairs: Iterator[Any]) -> Blocks:
-            dealer = Dealer(repeated, task)
-            for batch in batches(pairs):
-                groups = _grouped(batch)
-                if side == RIGHT and not kind.forms_pairs:
-                    groups = {key: [] for key in groups}
-                placed, split = by_place(groups, plan)
-                for text, key, values in split:
-                    for place, share in _over_grid(grids[text], side, dealer.positions(key, values), values):
-                        placed[place].append((key, share))
-                yield from ((place, (side, block)) for place, block in placed.items())
+        if side == RIGHT and not kind.forms_pairs:
+            rdd = rdd.mapPartitions(_distinct_keys)
+        return rdd.mapPartitionsWithIndex(partial(_routed, plan, samples[side].repeated_values, divide, side))
 
-        return rdd.mapPartitionsWithIndex(route)
-
-    def match(place: int, blocks: Iterator[Any]) -> Iterator[Any]:
+    def match(place: int, blocks: Iterator[Any]) -> Iterator[Iterable[Any]]:
         def is_lone(key: Any, side: int) -> bool:
-            grid = grids.get(key_texts([key])[0]) if grids else None
-            return kind.keeps_lone[side] and (not grid or place in grid.owners(side))
+            if not kind.keeps_lone[side]:
+                return False
+            grid = grids.get(_name(key)) if grids else None
+            return not grid or place in grid.owners(side)
 
-        for key, pieces in _merged(
-            [(key, [(side, values)]) for key, values in block] for side, block in blocks
-        ):
-            rows: list[Any] = [None, None]  # a side that has the key, though not here, sends an empty list
-            for side, values in pieces:
-                rows[side] = rows[side] or []
-                rows[side] += values
-            lefts, rights = rows
+        for key, lefts, rights in _cogrouped(blocks):
             if lefts is not None and rights is not None:
                 if kind.forms_pairs or kind.keeps_matched:
                     yield zip(repeat(key), product(lefts, rights) if kind.forms_pairs else lefts)
@@ -120,7 +99,7 @@ def join(left: Any, right: Any, how: str = "inner", partitions: int | None = Non
 def sort_by_key(rdd: Any, ascending: bool = True, partitions: int | None = None) -> Any:
     """A hot key is spread over adjacent partitions."""
     count = _partitions(partitions, rdd)
-    seen = sample(rdd, count, as_texts=False)
+    seen = sample(rdd, count, as_hashes=False)
     runs = [(key, len(list(its))) for key, its in groupby(sorted(seen.keys))]
     ranks = Estimate({f"{rank:09d}": size for rank, (_, size) in enumerate(runs)}, (0.0,))
     cuts = ranges.plan(ranks, count).partition_map.cuts
@@ -129,18 +108,20 @@ def sort_by_key(rdd: Any, ascending: bool = True, partitions: int | None = None)
     def route(task: int, pairs: Iterator[Any]) -> Blocks:
         dealer = Dealer(repeated, task)
         for batch in batches(pairs):
-            keys = list(map(_key, batch))
+            keys = list(map(key_of, batch))
             spans = zip(map(bisect_left, repeat(bounds), keys), map(bisect_right, repeat(bounds), keys))
             for (first, last), its in gathered(spans, batch).items():
                 shares: Iterable[tuple[int, list[Any]]] = [(first, its)]
                 if last > first:  # these keys equal a bound
                     edges = [0.0, *(share for _, share in cuts[first:last]), 1.0]
                     weights = [(first + at, end - start) for at, (start, end) in enumerate(pairwise(edges))]
-                    shares = dealt(weights, dealer.positions(first, list(map(_value, its))), its)
+                    shares = dealt(weights, *dealer.positioned(first, its))
                 yield from ((place if ascending else count - 1 - place, share) for place, share in shares)
 
     def in_order(blocks: Iterator[Any]) -> Iterator[Any]:
-        return ExternalSorter(_MEMORY_MB).sorted(chain.from_iterable(blocks), key=_key, reverse=not ascending)
+        return ExternalSorter(MEMORY_MB).sorted(
+            chain.from_iterable(blocks), key=key_of, reverse=not ascending
+        )
 
     return exchange(rdd.mapPartitionsWithIndex(route), count).mapPartitions(in_order)
 
@@ -152,25 +133,73 @@ def _partitions(stated: int | None, *rdds: Any) -> int:
     return count
 
 
-def _grouped(batch: list[Any]) -> Groups:
-    return gathered(map(_key, batch), map(_value, batch))
+def _name(key: Any) -> str:
+    return str(key_hashes([key])[0])
 
 
-def _merged(blocks: Iterable[list[tuple[Any, list[Any]]]]) -> Iterator[tuple[Any, list[Any]]]:
-    """Joins each key's lists, on disk if it must."""
-    merger = ExternalMerger(Aggregator(list, iadd, iadd), _MEMORY_MB)
-    merger.mergeCombiners(chain.from_iterable(blocks))
-    return iter(merger.items())
+def _distinct_keys(pairs: Iterator[Any]) -> Iterator[tuple[Any, None]]:
+    return chain.from_iterable(dict.fromkeys(map(key_of, batch)).items() for batch in batches(pairs))
 
 
-def _over_grid(grid: Grid, side: int, positions: list[float], values: list[Any]) -> Blocks:
+def _routed(
+    plan: PartitionMap,
+    repeated: frozenset[bytes],
+    divide: Callable[[str, list[int], list[Any]], Blocks],
+    side: int,
+    task: int,
+    pairs: Iterator[Any],
+) -> Blocks:
+    """A block is its side, its keys, their values, and any split keys of which it has no share."""
+    placer, dealer = Placer(plan), Dealer(repeated, task)
+    for batch in batches(pairs):
+        placed = placer.placed(batch)
+        elsewhere: Groups = defaultdict(list)
+        for name in plan.splits.keys() & placed.keys():
+            sharing_name = placed.pop(name)
+            for key, its in gathered(map(key_of, sharing_name), sharing_name).items():
+                for place, share in divide(name, *dealer.positioned(key, its)):
+                    placed[place] += share
+                    elsewhere[place] += [] if share else [key]
+        for place, its in placed.items():
+            yield place, (side, list(map(key_of, its)), list(map(value_of, its)), elsewhere[place])
+
+
+def _cogrouped(blocks: Iterator[Any]) -> Iterator[tuple[Any, Any, Any]]:
+    """Each key, with each side's values, or None if that side does not have it."""
+    sides: list[Groups] = [defaultdict(list) for _ in SIDES]
+    on_disk = None
+
+    def rows() -> Iterator[tuple[Any, Any, Any]]:
+        left, right = sides
+        yield from zip(left, left.values(), map(right.get, left))
+        yield from ((key, None, right[key]) for key in right if key not in left)
+
+    for number, (side, keys, values, elsewhere) in enumerate(blocks):
+        gathered(keys, values, sides[side])
+        for key in elsewhere:
+            sides[side].setdefault(key, [])
+        if on_disk or (number % 16 == 0 and get_used_memory() > MEMORY_MB):
+            on_disk = on_disk or ExternalMerger(Aggregator(list, _added, _added), MEMORY_MB)
+            on_disk.mergeCombiners((key, both) for key, *both in rows())
+            sides = [defaultdict(list) for _ in SIDES]
+    return ((key, *both) for key, both in on_disk.items()) if on_disk else rows()
+
+
+def _added(both: list[Any], more: list[Any]) -> list[Any]:
+    for side, values in enumerate(more):
+        if values is not None:
+            both[side] = both[side] or []
+            both[side] += values
+    return both
+
+
+def _over_grid(grid: Grid, side: int, positions: list[int], pairs: list[Any]) -> Blocks:
     """Every partition of the grid is told that this side has the key, whether or not it gets any rows."""
-    shares: dict[int, list[Any]] = {place: [] for band in grid.bands for place, _ in band.shares}
+    shares: Groups = {place: [] for band in grid.bands for place, _ in band.shares}
     if side == RIGHT:
         for band in grid.bands:
-            shares.update(dealt(band.shares, positions, values))
+            shares.update(dealt(band.shares, positions, pairs))
     else:
-        for number, its in dealt(grid.band_weights, positions, values):
+        for number, its in dealt(grid.band_weights, positions, pairs):
             shares.update((place, its) for place, _ in grid.bands[number].shares)
-    # Lists that are pickled together must not be one object, since the receiver adds to them.
-    return ((place, its.copy()) for place, its in shares.items())
+    return iter(shares.items())

@@ -11,17 +11,23 @@ from bisect import bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
-from itertools import accumulate, islice, repeat
+from itertools import accumulate, compress, islice, repeat
+from operator import itemgetter, mod, not_
 from typing import Any
+from zlib import crc32
 
 from pyspark.rdd import portable_hash
 from pyspark.serializers import CloudPickleSerializer
 
 from ..planning.partition_map import PartitionMap
-from ..task.routing import SPLIT, offset_of_turn, places_of
+from ..task.routing import GOLDEN
 
 Groups = dict[Any, list[Any]]
-BATCH = 50_000
+_BATCH = 32_000
+_LONGEST_CONTENT = 64
+_POSITIONS = 2**32
+
+key_of, value_of = itemgetter(0), itemgetter(1)
 
 
 def exchange(blocks: Any, partitions: int) -> Any:
@@ -31,63 +37,72 @@ def exchange(blocks: Any, partitions: int) -> Any:
 
 def batches(pairs: Iterable[Any]) -> Iterator[list[Any]]:
     unread = iter(pairs)
-    return iter(lambda: list(islice(unread, BATCH)), [])
+    return iter(lambda: list(islice(unread, _BATCH)), [])
 
 
-def gathered(places: Iterable[Any], items: Iterable[Any]) -> Groups:
-    groups: Groups = defaultdict(list)
+def gathered(places: Iterable[Any], items: Iterable[Any], groups: Groups | None = None) -> Groups:
+    groups = defaultdict(list) if groups is None else groups
     deque(map(list.append, map(groups.__getitem__, places), items), maxlen=0)
     return groups
 
 
-def key_texts(keys: Iterable[Any]) -> list[str]:
-    """Keys that Spark takes as equal get one name. Others may share it too, which does no harm."""
-    return [str(hash(key) if type(key) is str or type(key) is int else portable_hash(key)) for key in keys]
+def key_hashes(keys: list[Any]) -> list[int]:
+    """Keys that Spark takes as equal get one hash, which names them in a plan. Sharing it does no harm."""
+    hashes = map(hash if set(map(type, keys)) <= {str, int} else portable_hash, keys)
+    return list(map(hash, zip(hashes)))  # as a tuple's, since a number is its own hash
 
 
-def by_place(groups: Groups, partition_map: PartitionMap) -> tuple[Groups, list[tuple[str, Any, list[Any]]]]:
-    """Each partition's whole groups; and the split ones, with their names."""
-    named = partition_map.keys | dict.fromkeys(partition_map.splits, SPLIT)
-    placed = gathered(places_of(key_texts(groups), partition_map.slots, named), groups.items())
-    return placed, [(key_texts([key])[0], key, values) for key, values in placed.pop(SPLIT, ())]
+class Placer:
+    def __init__(self, partition_map: PartitionMap) -> None:
+        self._slots = partition_map.slots
+        self._named: dict[int, int | str] = {int(name): place for name, place in partition_map.keys.items()}
+        self._named |= {int(name): name for name in partition_map.splits}
+
+    def placed(self, pairs: list[Any]) -> Groups:
+        """By partition; or, if their key is split, by its name."""
+        hashes = key_hashes(list(map(key_of, pairs)))
+        places = map(self._slots.__getitem__, map(mod, hashes, repeat(len(self._slots))))
+        return gathered(map(self._named.get, hashes, places) if self._named else places, pairs)
 
 
 class Dealer:
-    """Gives each record of a split key a position from 0 up to 1."""
+    """Gives each pair of a split key a position."""
 
     def __init__(self, repeated_values: frozenset[bytes], task: int) -> None:
         self._repeated, self._task = repeated_values, task
         self._seen: Counter[tuple[Any, bytes]] = Counter()
 
-    def positions(self, key: Any, values: list[Any]) -> list[float]:
-        """`key` is any hashable thing that tells this key from the others."""
-        digests = value_digests(values)
-        positions = [int.from_bytes(digest[:4], "big") / 2**32 for digest in digests]
-        if not self._repeated.isdisjoint(digests):
-            for digest, places in gathered(digests, range(len(digests))).items():
-                if digest in self._repeated:
-                    first = self._seen[key, digest] + int.from_bytes(digest[:2], "big") + 7919 * self._task
-                    self._seen[key, digest] += len(places)
-                    for turn, at in enumerate(places, first):
-                        positions[at] = offset_of_turn(turn)
-        return positions
+    def positioned(self, key: Any, pairs: list[Any]) -> tuple[list[int], list[Any]]:
+        """`key` is anything that tells their key from others. The pairs come back in another order."""
+        contents = value_contents(list(map(value_of, pairs)))
+        repeats = list(map(self._repeated.__contains__, contents))
+        singles = list(map(not_, repeats))
+        positions, ordered = list(map(crc32, compress(contents, singles))), list(compress(pairs, singles))
+        for content, its in gathered(compress(contents, repeats), compress(pairs, repeats)).items():
+            first = crc32(content, self._task) + self._seen[key, content] * GOLDEN
+            self._seen[key, content] += len(its)
+            positions += map(mod, range(first, first + len(its) * GOLDEN, GOLDEN), repeat(_POSITIONS))
+            ordered += its
+        return positions, ordered
 
 
 def dealt(
-    shares: Sequence[tuple[int, float]], positions: list[float], values: list[Any]
+    shares: Sequence[tuple[int, float]], positions: list[int], pairs: list[Any]
 ) -> Iterator[tuple[int, list[Any]]]:
     total = sum(weight for _, weight in shares)
-    ends = [end / total for end in accumulate(weight for _, weight in shares[:-1])]
-    for share, its in gathered(map(bisect_right, repeat(ends), positions), values).items():
+    ends = [int(end / total * _POSITIONS) for end in accumulate(weight for _, weight in shares[:-1])]
+    for share, its in gathered(map(bisect_right, repeat(ends), positions), pairs).items():
         yield shares[share][0], its
 
 
-def value_digests(values: list[Any]) -> list[bytes]:
+def value_contents(values: list[Any]) -> list[bytes]:
     try:
         contents = list(map(marshal.dumps, values, repeat(2)))
     except ValueError:
         contents = list(map(_content, values))
-    return [blake2b(content, digest_size=16).digest() for content in contents]
+    if max(map(len, contents), default=0) <= _LONGEST_CONTENT:
+        return contents
+    return [blake2b(content).digest() if len(content) > _LONGEST_CONTENT else content for content in contents]
 
 
 def _content(value: Any) -> bytes:

@@ -3,14 +3,14 @@
 import random
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count, islice
 from operator import itemgetter
 from typing import Any
 
-from ..planning.partition_map import slot_count
+from ..planning.partition_map import PartitionMap, slot_count, slot_of
 from ..planning.tally import Tally
-from .routing import key_texts, value_digests
+from .routing import key_hashes, value_contents
 
 _RECORDS_PER_PARTITION = 5000  # of the result
 _MOST_RECORDS = 1_000_000
@@ -21,11 +21,11 @@ _REPEATED_VALUES = 2048
 class Sample:
     keys: list[Any]
     records: int  # in the whole RDD
-    repeated_values: frozenset[bytes]  # the digests of values so common that a hash could not spread them
+    repeated_values: frozenset[bytes]  # the contents of values so common that a hash could not spread them
 
 
-def sample(rdd: Any, partitions: int, as_texts: bool) -> Sample:
-    """Only keys and digests come to the driver. `as_texts` gives the keys' names in a plan."""
+def sample(rdd: Any, partitions: int, as_hashes: bool) -> Sample:
+    """Only keys, or their hashes, and short forms of values come to the driver."""
     wanted = max(
         100, min(_MOST_RECORDS, _RECORDS_PER_PARTITION * partitions) // max(1, rdd.getNumPartitions())
     )
@@ -43,8 +43,8 @@ def sample(rdd: Any, partitions: int, as_texts: bool) -> Sample:
                 kept, stride = [rng.choice(two) for two in zip(kept[::2], kept[1::2])], 2 * stride
         keys = [key for key, _ in kept]
         yield (
-            key_texts(keys) if as_texts else keys,
-            value_digests([value for _, value in kept]),
+            key_hashes(keys) if as_hashes else keys,
+            value_contents([value for _, value in kept]),
             next(counter),
         )
 
@@ -55,14 +55,28 @@ def sample(rdd: Any, partitions: int, as_texts: bool) -> Sample:
     keys = [
         key for its, _, records in parts for key in rng.sample(its, min(len(its), round(records / stride)))
     ]
-    common = Counter(digest for _, digests, _ in parts for digest in digests).most_common(_REPEATED_VALUES)
+    common = Counter(value for _, values, _ in parts for value in values).most_common(_REPEATED_VALUES)
     return Sample(
-        keys, sum(records for *_, records in parts), frozenset(digest for digest, seen in common if seen > 1)
+        keys, sum(records for *_, records in parts), frozenset(value for value, seen in common if seen > 1)
     )
 
 
 def tallied(sample: Sample, partitions: int) -> Tally:
+    """Takes hashes. Only the common ones are named, so that the rest can go by slots of their own hash."""
     tally = Tally(slot_count(partitions), text_bytes=len(sample.keys), input_bytes=sample.records)
+    least = max(3, len(sample.keys) / tally.slots)
+    named = {key for key, seen in Counter(sample.keys).items() if seen >= least}
     for first, half in enumerate(tally.halves):
-        half.keys = Counter(sample.keys[first::2])
+        keys = sample.keys[first::2]
+        half.keys = Counter(str(key) for key in keys if key in named)
+        half.dropped = Counter(key % tally.slots for key in keys if key not in named)
     return tally
+
+
+def naming_all(partition_map: PartitionMap, *tallies: Tally) -> PartitionMap:
+    """The planner counted some named keys into the slots of their names, so they are sent there by name."""
+    names = {name for tally in tallies for name in tally.counts()} - partition_map.splits.keys()
+    slots = partition_map.slots
+    return replace(
+        partition_map, keys={name: slots[slot_of(name, len(slots))] for name in names} | partition_map.keys
+    )

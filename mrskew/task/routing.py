@@ -18,7 +18,7 @@ from .spec import Context
 from .wire import Codec
 
 SPLIT = -1
-_GOLDEN = 0x9E3779B1  # spreads consecutive numbers evenly over 32 bits
+GOLDEN = 0x9E3779B1  # spreads consecutive numbers evenly over 32 bits
 
 
 class Router:
@@ -26,7 +26,7 @@ class Router:
         self.partition_map = partition_map
         self._codec, self._send, self._by_values = codec, context.shuffle.send, by_values
         self._named = partition_map.keys | dict.fromkeys(partition_map.splits, SPLIT)
-        self._turn = context.number * _GOLDEN if partition_map.deals else context.number
+        self._turn = context.number * GOLDEN if partition_map.deals else context.number
         self._bounds = [key for key, _ in partition_map.cuts]
         self._last_sent: dict[int, str] = {}
 
@@ -92,7 +92,7 @@ def dealt(values: list[Any], reducers: int, turn: int) -> Iterator[tuple[int, li
 
 def offset_of_turn(turn: int) -> float:
     """From 0 up to 1. Added before rounding down, it shares out the odd records fairly over many turns."""
-    return (turn * _GOLDEN & 0xFFFFFFFF) / 2**32
+    return (turn * GOLDEN & 0xFFFFFFFF) / 2**32
 
 
 def in_proportion(split: Split, values: list[Any], turn: int) -> Iterator[tuple[int, list[Any]]]:
@@ -122,7 +122,7 @@ def by_value(split: Split, values: list[Any], decoded: list[Any]) -> Iterable[tu
 
 def fingerprint(value: Any) -> int:
     """32 bits that agree for values that Python deems equal, such as 1 and 1.0, in every process."""
-    return crc32(_plain_text(value).encode(errors="surrogatepass")) * _GOLDEN & 0xFFFFFFFF
+    return crc32(_plain_text(value).encode(errors="surrogatepass")) * GOLDEN & 0xFFFFFFFF
 
 
 def _plain_text(value: Any) -> str:
