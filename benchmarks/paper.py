@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import pickle
 import tempfile
 import time
@@ -73,7 +74,9 @@ def cell(job, setting, megabytes):
         options += ["--sample-rate", 0.01] * (strategy == "scid" and megabytes >= 1000)
         with tempfile.TemporaryDirectory() as scratch:
             paths = "-o", f"{scratch}/out", "--report", f"{scratch}/run.json"
-            whole = measure([*MRSKEW, *arguments(job, setting, megabytes), *options, *paths]).seconds
+            command = [*MRSKEW, *arguments(job, setting, megabytes), *options, *paths]
+            os.sync()  # or the first strategy would pay for the writing of its input
+            whole = measure(command).seconds
             step = json.loads(Path(scratch, "run.json").read_text())["steps"][0]
             outputs.add(fingerprint(f"{scratch}/out"))
         figures[strategy] = {

@@ -85,21 +85,22 @@ class _SparkWorkspace(Workspace):
             done = pool.submit(results.collect)
             try:
                 while not wait([done], timeout=0.5).done:
-                    show(
-                        "tasks",
-                        sum(os.path.exists(order.path(worker.INDEX)) for order in orders)
-                        / max(1, len(orders)),
-                    )
+                    finished = sum(os.path.exists(order.path(worker.INDEX)) for order in orders)
+                    show("tasks", finished / max(1, len(orders)))
                 done.result()
             except Py4JError as error:
-                notes = (Path(order.path(worker.ERROR)) for order in orders)
-                reason = f"Spark failed: {str(error).partition(chr(10) + ': ')[2][:600] or error}"
-                raise TaskError(
-                    next((note.read_text("utf-8") for note in notes if note.exists()), reason)
-                ) from None
+                raise TaskError(_reason(error, orders)) from None
             except KeyboardInterrupt:
                 self._spark.cancelAllJobs()
                 raise
+
+
+def _reason(error: Exception, orders: list[Order]) -> str:
+    for order in orders:
+        with suppress(FileNotFoundError):
+            return Path(order.path(worker.ERROR)).read_text("utf-8")
+    without_stack = (line for line in str(error).splitlines() if not line.startswith("\tat "))
+    return "Spark failed: " + "\n".join(without_stack)[:1000]
 
 
 def _map(starter: Starter, order: Order) -> Iterator[tuple[int, _Parcel]]:
