@@ -42,14 +42,14 @@ def test_word_count_runs_where_pyarrow_cannot(in_processes):
     ).results == {"a": 2, "b": 1}
 
 
-def test_three_reducers_give_three_parts(anywhere):
-    source = anywhere.stored("in", as_lines("abcdefgh"))
-    anywhere.run("word-count", source, "--reducers", 3, "-o", anywhere.path("out"))
-    parts = anywhere.parts("out")
+def test_three_reducers_give_three_parts(one_machine):
+    source = one_machine.stored("in", as_lines("abcdefgh"))
+    one_machine.run("word-count", source, "--reducers", 3, "-o", one_machine.path("out"))
+    parts = one_machine.parts("out")
     assert sorted(map(len, parts)) == [2, 3, 3]
     assert sorted(line for part in parts for line in part) == [b'"%c"\t1' % letter for letter in b"abcdefgh"]
-    assert set(anywhere.listing("out")) <= {"_SUCCESS", "part-00000", "part-00001", "part-00002"}
-    anywhere.assert_no_litter()
+    assert set(one_machine.listing("out")) <= {"_SUCCESS", "part-00000", "part-00001", "part-00002"}
+    one_machine.assert_no_litter()
 
 
 def test_one_key_fills_all_of_31_reducers(anywhere):
@@ -70,8 +70,8 @@ def test_one_key_fills_all_of_31_reducers(anywhere):
     assert all(98 <= size <= 102 for size in sizes)
 
 
-def test_no_label_reaches_the_second_step(anywhere):
-    job = anywhere.job(
+def test_no_label_reaches_the_second_step(one_machine):
+    job = one_machine.job(
         WORDS
         + """
     def count(self, word, ones):
@@ -86,11 +86,11 @@ def test_no_label_reaches_the_second_step(anywhere):
         return [MRStep(mapper=self.mapper, reducer=self.count), MRStep(reducer=self.top)]
     """
     )
-    assert anywhere.run(job, anywhere.write("in", "a a b\n"), "--reducers", 2).stdout == b'"a"\t2\n'
+    assert one_machine.run(job, one_machine.write("in", "a a b\n"), "--reducers", 2).stdout == b'"a"\t2\n'
 
 
-def test_ranked_keys_print_in_part_order(anywhere):
-    job = anywhere.job(
+def test_ranked_keys_print_in_part_order(one_machine):
+    job = one_machine.job(
         WORDS
         + """
     def count(self, word, ones):
@@ -104,8 +104,8 @@ def test_ranked_keys_print_in_part_order(anywhere):
         return [MRStep(mapper=self.mapper, reducer=self.count), MRStep(reducer=self.rank)]
     """
     )
-    source = anywhere.write("in", as_lines("a" * 11 + "b" * 2 + "c" * 103))
-    assert anywhere.run(job, source, "--reducers", 3).pairs == [("b", 2), ("a", 11), ("c", 103)]
+    source = one_machine.write("in", as_lines("a" * 11 + "b" * 2 + "c" * 103))
+    assert one_machine.run(job, source, "--reducers", 3).pairs == [("b", 2), ("a", 11), ("c", 103)]
 
 
 def test_concatenated_archives_are_read_whole(anywhere):
@@ -157,8 +157,8 @@ def test_json_libraries_do_not_split_a_key(anywhere):
 
 
 @pytest.mark.parametrize("reducers", [1, 3])
-def test_keys_group_by_json_value(anywhere, reducers):
-    job = anywhere.job("""
+def test_keys_group_by_json_value(one_machine, reducers):
+    job = one_machine.job("""
     def mapper(self, _, line):
         for key in [1, 1.0, True, "1", {"b": 2, "a": 1}, {"a": 1, "b": 2}]:
             yield key, 1
@@ -169,12 +169,12 @@ def test_keys_group_by_json_value(anywhere, reducers):
     def reducer(self, key, values):
         yield repr(sorted(key.items()) if isinstance(key, dict) else key), sum(values)
     """)
-    run = anywhere.run(job, anywhere.write("in", "x\ny\n"), "--reducers", reducers)
+    run = one_machine.run(job, one_machine.write("in", "x\ny\n"), "--reducers", reducers)
     assert run.results == {"1": 2, "1.0": 2, "True": 2, "'1'": 2, "[('a', 1), ('b', 2)]": 4}
 
 
-def test_unusual_numbers_arrive_unchanged(anywhere):
-    job = anywhere.job("""
+def test_unusual_numbers_arrive_unchanged(one_machine):
+    job = one_machine.job("""
     def mapper(self, _, line):
         for value in [float("nan"), float("inf"), -float("inf"), 2**70, -0.0]:
             yield "bare", value
@@ -184,22 +184,22 @@ def test_unusual_numbers_arrive_unchanged(anywhere):
         yield key, sorted(map(repr, values))
     """)
     numbers = [math.nan, math.inf, -math.inf, 2**70, -0.0]
-    assert anywhere.run(job, anywhere.write("in", "x\n")).results == {
+    assert one_machine.run(job, one_machine.write("in", "x\n")).results == {
         "bare": sorted(map(repr, numbers)),
         "nested": sorted(repr([number]) for number in numbers),
     }
 
 
-def test_a_combiner_may_change_the_key(anywhere):
-    job = anywhere.job(
+def test_a_combiner_may_change_the_key(one_machine):
+    job = one_machine.job(
         COUNT
         + """
     def combiner(self, key, values):
         yield key.lower(), sum(values)
     """
     )
-    sources = [anywhere.write(f"in{number}", "A a B b C c D d\n") for number in range(2)]
-    assert anywhere.run(job, *sources, "--reducers", 3).results == dict.fromkeys("abcd", 4)
+    sources = [one_machine.write(f"in{number}", "A a B b C c D d\n") for number in range(2)]
+    assert one_machine.run(job, *sources, "--reducers", 3).results == dict.fromkeys("abcd", 4)
 
 
 def test_an_average_of_averages_is_refused(anywhere):

@@ -156,7 +156,16 @@ HELPERS = """
 """
 
 
-@pytest.mark.parametrize("name", JOBS)
+# These differ from the others only in code that is the same on every runner.
+SAME_EVERYWHERE = ["sorted raw values", "pickled objects", "names that mrskew also uses"]
+
+
+@pytest.mark.parametrize("name", SAME_EVERYWHERE)
+def test_output_equals_stock_on_one_machine(one_machine, name):
+    test_output_equals_stock(one_machine, name)
+
+
+@pytest.mark.parametrize("name", [name for name in JOBS if name not in SAME_EVERYWHERE])
 def test_output_equals_stock(anywhere, name):
     job, source = anywhere.job(JOBS[name], base="MRJob", top=HELPERS), anywhere.write("in.txt", TEXT)
     expected = anywhere.stock(job, source, "--num-cores", 1, runner="local").lines
