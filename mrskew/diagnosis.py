@@ -48,7 +48,7 @@ def diagnose(step: StepInfo, forecast: Forecast, has_later_steps: bool) -> Diagn
     measure = forecast.compared_by
     heaviest = [max(loads.by(measure), default=0) for loads in (before, after)]
     gain = heaviest[0] / heaviest[1] if all(heaviest) else 1.0
-    advice = _advice(step, forecast, summary, gain)
+    advice = _advice(step, forecast, summary, after, gain)
     remarks = (
         summary.remarks + ("This is the first step. A run with --report shows the others.",) * has_later_steps
     )
@@ -88,7 +88,7 @@ def as_json(diagnosis: Diagnosis) -> str:
     return json.dumps({"format": "mrskew-diagnosis", "version": 1, **about, **fields})
 
 
-def _advice(step: StepInfo, forecast: Forecast, summary: StepSummary, gain: float) -> Advice:
+def _advice(step: StepInfo, forecast: Forecast, summary: StepSummary, planned: Loads, gain: float) -> Advice:
     reducers, weights, measure = len(summary.loads), forecast.weights, forecast.compared_by
     hottest = "No key is hot"
     if_split = gain
@@ -111,7 +111,7 @@ def _advice(step: StepInfo, forecast: Forecast, summary: StepSummary, gain: floa
             f"this step runs on one reducer, because {step.one_reducer_because}. If its result does not "
             f"depend on that, pass --reducers {reducers}."
         )
-        whole = forecast.hashed_and_planned(step)[1].by(measure)
+        whole = planned.by(measure)
         return Advice("reducers", sum(whole) / (max(whole) or 1), text)
     if if_split > _WORTH_A_CHANGE * gain:
         return _splitting(step, forecast, hottest, if_split)

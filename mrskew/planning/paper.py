@@ -5,7 +5,6 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Literal
 
 from . import ranges
 from .estimate import Estimate
@@ -13,7 +12,6 @@ from .packing import SHARE_UNITS
 from .partition_map import PartitionMap, Split, hashed
 from .tally import Tally
 
-Strategy = Literal["scid-paper", "range", "libra", "pcwc"]
 SAMPLE_RATE = 0.2
 
 Sizes = dict[str, float]
