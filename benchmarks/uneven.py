@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from mrskew import ratios
+from mrskew.formats import ratios
 from tests import cluster
 from tests.cluster.isolation import cores_of
 

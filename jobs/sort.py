@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from mrskew import SkewJob
-from mrskew.settings import checked
+from mrskew.launcher.settings import checked
 from mrskew.sort.fields import Field
 from mrskew.sort.job import LineSortStep
 

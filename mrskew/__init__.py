@@ -8,7 +8,7 @@ from . import shims
 shims.import_mrjob()
 
 from .job import SkewJob  # noqa: E402 - mrjob must be imported first
-from .step import SkewStep  # noqa: E402
+from .task.step import SkewStep  # noqa: E402
 
 if TYPE_CHECKING:
     from .join.job import JoinJob

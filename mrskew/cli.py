@@ -8,10 +8,10 @@ from typing import Any, NoReturn
 from mrjob.job import MRJob
 
 from .bridge.job import adopt_stock_jobs
-from .console import reporting_errors
 from .driver import plan_job
 from .errors import MrskewError
-from .launch import Command
+from .launcher.console import reporting_errors
+from .launcher.launch import Command
 from .task.failures import explain
 from .task.loader import run_script
 

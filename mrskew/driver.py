@@ -7,20 +7,20 @@ from dataclasses import replace
 
 from mrjob.step import StepFailedException
 
-from . import balancing
+from .common.files import InputFile
+from .common.log import log
 from .errors import MrskewError, TaskError
-from .files import InputFile
-from .journal import StepRun
-from .launch import Engine, Launch
-from .log import log
+from .launcher import balancing
+from .launcher.journal import StepRun
+from .launcher.launch import Engine, Launch
+from .launcher.summary import StepSummary, summarise
 from .planning.planner import Plan
-from .summary import StepSummary, summarise
 
 
 def run_job(engine: Engine, launch: Launch) -> list[StepSummary]:
     saved: dict[int, Plan] = {}
     if launch.settings.plan:
-        from . import plan_file  # slow to import, and seldom needed
+        from .formats import plan_file  # slow to import, and seldom needed
 
         saved = plan_file.load(launch.settings.plan)
     runs: list[StepRun] = []
@@ -40,7 +40,8 @@ def run_job(engine: Engine, launch: Launch) -> list[StepSummary]:
 
 def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
     """Returns the diagnosis. Later steps are planned when their input exists."""
-    from . import diagnosis, plan_file, rate_study
+    from .formats import plan_file
+    from .study import diagnosis, rate_study
 
     step, settings = launch.steps[0], launch.settings
     if not step.reduces or step.reads_whole_files or (step.obstacle and (path or not step.can_be_sampled)):

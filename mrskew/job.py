@@ -5,8 +5,8 @@ from typing import Any
 from mrjob.step import MRStep
 
 from .bridge.job import BalancedJob, step_arguments
-from .step import SkewStep
 from .task.spec import SplitMode
+from .task.step import SkewStep
 
 
 class SkewJob(BalancedJob):

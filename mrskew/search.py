@@ -8,11 +8,11 @@ from itertools import chain, compress
 from operator import itemgetter
 from typing import Any
 
-from .records import line_blocks
-from .step import SkewStep
+from .common.records import line_blocks
 from .task.encoding import Pairs, write_texts
 from .task.feed import Feed, text_lines
 from .task.spec import Context, PlainTask
+from .task.step import SkewStep
 
 # Where more of the lines than this have a literal, it is quicker to try the pattern on them all.
 _COMMON = 0.3

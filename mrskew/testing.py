@@ -5,7 +5,6 @@ from functools import partial
 from io import BytesIO
 from typing import Any
 
-from .step import split_mode
 from .task.buffer import grouped
 from .task.examples import Example
 from .task.feed import Feed
@@ -14,6 +13,7 @@ from .task.perform import task_args
 from .task.rows import as_lists
 from .task.spec import Phase
 from .task.split_check import SplitCheck
+from .task.step import split_mode
 from .task.wire import shuffle_codec
 
 _CHECKED_KEYS = 100

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from mrjob.job import MRJob
 
-from mrskew.launch import Command
-from mrskew.log import log
-from mrskew.settings import checked
+from mrskew.common.log import log
+from mrskew.launcher.launch import Command
+from mrskew.launcher.settings import checked
 
 from .connection import Access, connect, is_hdfs, local_site, parse_size, storage_of
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mrskew import ratios
 from mrskew.errors import MrskewError, PathError
+from mrskew.formats import ratios
 from mrskew.hadoop.rest import CONNECT_SECONDS, READ_SECONDS, Rest, explained
 
 _SILENT_SECONDS = 30  # when HDFS itself calls a node stale

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from mrskew.display import counted, size_text, table
-from mrskew.files import is_hidden
+from mrskew.common.display import counted, size_text, table
+from mrskew.common.files import is_hidden
 from mrskew.hadoop.rest import Rest
 from mrskew.planning.speeds import fastest_first
 

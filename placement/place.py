@@ -12,11 +12,11 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from mrskew.display import counted, size_text
+from mrskew.common.display import counted, size_text
+from mrskew.common.log import log
 from mrskew.errors import MrskewError, PathError
+from mrskew.formats.ratios import listed
 from mrskew.hadoop.rest import Rest
-from mrskew.log import log
-from mrskew.ratios import listed
 
 from . import publishing
 from .blocks import Block, Outline, located, planned, strays

@@ -16,10 +16,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from mrskew import ratios
-from mrskew.display import counted, size_text, table
+from mrskew.common.display import counted, size_text, table
+from mrskew.common.files import InputFile, is_remote
+from mrskew.common.log import log
 from mrskew.errors import MrskewError, PathError, TaskError
-from mrskew.files import InputFile, is_remote
+from mrskew.formats import ratios
 from mrskew.hadoop.capacity import NodeManager, node_managers
 from mrskew.hadoop.cluster import Cluster
 from mrskew.hadoop.engine import HadoopEngine
@@ -27,8 +28,7 @@ from mrskew.hadoop.inputs import as_input
 from mrskew.hadoop.rest import Rest
 from mrskew.hadoop.sampling import LocalAndHdfs
 from mrskew.hadoop.streaming import StreamingJob
-from mrskew.launch import Engine, Launch
-from mrskew.log import log
+from mrskew.launcher.launch import Engine, Launch
 from mrskew.planning import sample_size
 from mrskew.planning.speeds import TABLE_FRAGMENTS, ranked
 from mrskew.planning.tally import Tally

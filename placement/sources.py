@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from mrskew.common.files import local_path, matches
 from mrskew.errors import PathError
-from mrskew.files import local_path, matches
 from mrskew.hadoop.rest import Rest
 
 from .connection import ROOT, child, is_hdfs, normal

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from mrskew.common.log import log
 from mrskew.errors import PathError
 from mrskew.hadoop.node import path_of
 from mrskew.hadoop.rest import Rest
 from mrskew.hadoop.shell import discard
-from mrskew.log import log
 
 from .connection import child, parent_of
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
+from mrskew.common.log import log
 from mrskew.errors import PathError
 from mrskew.hadoop.rest import READ_SECONDS, Rest, explained
-from mrskew.log import log
 
 from .checksum import Checksum
 from .connection import Storage, is_hdfs

@@ -11,7 +11,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mrskew import SkewJob, records
+from mrskew import SkewJob
+from mrskew.common import records
 from mrskew.task import arrow
 
 from .support import as_lines, line_of, skewed_words

@@ -12,11 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jobs.join import Join
-from mrskew import JoinJob, plan_file, records
+from mrskew import JoinJob
+from mrskew.common import records
+from mrskew.formats import plan_file
 from mrskew.join import arranging, reducing, routing
-from mrskew.join.kinds import KINDS
 from mrskew.planning import joins, planner
 from mrskew.planning.estimate import Estimate
+from mrskew.planning.join_kinds import KINDS
 from mrskew.planning.partition_map import PartitionMap, Split
 from mrskew.planning.planner import Plan
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from mrjob import protocol
 from mrjob.job import MRJob
 
-from mrskew import SkewJob, plan_file
+from mrskew import SkewJob
+from mrskew.formats import plan_file
 from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap, Split
 from mrskew.planning.planner import Plan

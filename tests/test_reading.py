@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from mrjob.protocol import StandardJSONProtocol, StandardJSONValueProtocol, UltraJSONProtocol
 
-from mrskew import records
-from mrskew.files import InputFile, LocalReader
+from mrskew.common import records
+from mrskew.common.files import InputFile, LocalReader
 from mrskew.local import shuffle
 from mrskew.planning.sample_size import Probing
 from mrskew.planning.tally import Tally

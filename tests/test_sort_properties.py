@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 from mrjob.step import MRStep
 
 from jobs.sort import Sort
-from mrskew import SkewJob, SortJob, SortStep, plan_file, records
+from mrskew import SkewJob, SortJob, SortStep
+from mrskew.common import records
+from mrskew.formats import plan_file
 from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap
 from mrskew.planning.planner import Plan

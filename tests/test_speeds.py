@@ -9,8 +9,8 @@ import requests
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mrskew import ratios
 from mrskew.errors import MrskewError
+from mrskew.formats import ratios
 from mrskew.hadoop.rest import explained
 from mrskew.hadoop.site import namenode_urls
 from mrskew.planning.speeds import allocate, bucket_count

@@ -14,7 +14,7 @@ from urllib.parse import quote, urlencode
 
 import pytest
 
-from mrskew import ratios
+from mrskew.formats import ratios
 from placement.checksum import Checksum
 
 from . import cluster

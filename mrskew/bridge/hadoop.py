@@ -9,8 +9,8 @@ from mrjob.logs.step import _log_log4j_record
 from ..errors import TaskError
 from ..hadoop.engine import HadoopEngine
 from ..hadoop.streaming import Client
-from ..launch import Counters, Engine, Launch
-from ..steps import PHASES
+from ..launcher.launch import Counters, Engine, Launch
+from ..launcher.steps import PHASES
 from .runner import BalancedRunner
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import mrjob.job
 from mrjob.job import MRJob
 
-from ..console import reporting_errors
+from ..common.log import log
 from ..errors import MrskewError
-from ..launch import Command
-from ..log import log
-from ..settings import add_options
+from ..launcher.console import reporting_errors
+from ..launcher.launch import Command
+from ..launcher.settings import add_options
 from ..task.failures import blamed
 
 # mrjob's remarks about its own housekeeping, which would bury the summary or the error.

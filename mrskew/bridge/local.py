@@ -6,7 +6,7 @@ from mrjob.inline import InlineMRJobRunner
 from mrjob.local import LocalMRJobRunner
 from mrjob.step import StepFailedException
 
-from ..launch import Counters, Engine, Launch
+from ..launcher.launch import Counters, Engine, Launch
 from ..local.engine import LocalEngine
 from ..local.workspace import Mode
 from .runner import BalancedRunner

@@ -13,13 +13,13 @@ from mrjob.conf import combine_jobconfs
 from mrjob.runner import MRJobRunner
 
 from .. import driver
-from ..bundle import bundle_in
+from ..common.log import log
 from ..errors import MrskewError
-from ..launch import Counters, Engine, Launch, Study
-from ..log import log
-from ..settings import Settings
-from ..steps import check_strategy, describe_steps
-from ..summary import StepSummary, format_summary
+from ..launcher.bundle import bundle_in
+from ..launcher.launch import Counters, Engine, Launch, Study
+from ..launcher.settings import Settings
+from ..launcher.steps import check_strategy, describe_steps
+from ..launcher.summary import StepSummary, format_summary
 from ..task.spec import JobRef
 
 

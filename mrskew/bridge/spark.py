@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from ..errors import MrskewError
-from ..launch import Engine, Launch
+from ..launcher.launch import Engine, Launch
 from ..local.engine import LocalEngine
 from .local import LocalRunner
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..common.files import InputFile
 from ..errors import MrskewError, PathError, TaskError
-from ..files import InputFile
-from ..launch import Counters, Launch, add_counters
+from ..launcher.launch import Counters, Launch, add_counters
 from ..local.workspace import Workspace
 from ..task.record import read_records
 from .diagnosis import diagnose

@@ -5,9 +5,9 @@ import time
 from collections import deque
 from pathlib import Path
 
+from ..common.files import InputFile, LocalReader, is_remote
+from ..common.records import READABLE_SUFFIXES, decompressed
 from ..errors import PathError
-from ..files import InputFile, LocalReader, is_remote
-from ..records import READABLE_SUFFIXES, decompressed
 from .shell import HadoopShell
 from .streaming import Result
 

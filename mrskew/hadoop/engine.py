@@ -8,15 +8,15 @@ from math import ceil
 from pathlib import Path
 from typing import BinaryIO
 
+from ..common.files import InputFile, LocalReader, is_remote
+from ..common.log import log
+from ..common.records import decompressed
 from ..errors import PathError
-from ..files import InputFile, LocalReader, is_remote
-from ..launch import Counters, Launch
+from ..launcher.launch import Counters, Launch
+from ..launcher.steps import StepInfo
+from ..launcher.summary import format_counters
 from ..local.workspace import Workspace
-from ..log import log
 from ..planning.partition_map import PartitionMap
-from ..records import decompressed
-from ..steps import StepInfo
-from ..summary import format_counters
 from ..task.loads import ReducerReport, read_reports
 from ..task.sample import Sample
 from ..task.spec import REPORT_PREFIX, SampleTask

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..common.files import InputFile, files_under, is_remote, local_path, matches
 from ..errors import PathError
-from ..files import InputFile, files_under, is_remote, local_path, matches
 from .shell import HadoopShell, literal
 
 

@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..bundle import BUNDLE_NAME, write_order
+from ..common.files import local_path
 from ..errors import PathError
-from ..files import local_path
-from ..launch import Launch
+from ..launcher.bundle import BUNDLE_NAME, write_order
+from ..launcher.launch import Launch
+from ..launcher.steps import PHASES, REDUCER_COUNT_NAMES, StepInfo
 from ..planning.partition_map import PartitionMap
-from ..steps import PHASES, REDUCER_COUNT_NAMES, StepInfo
 from ..task.parcels import LABEL_WIDTH
 from ..task.spec import MapTask, MergeTask, Phase, PlainTask, ReduceTask, SampleTask, Task, TimingTask
 from . import uneven

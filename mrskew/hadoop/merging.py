@@ -5,12 +5,12 @@ import re
 from math import ceil
 from pathlib import Path
 
+from ..common.files import InputFile
+from ..common.log import log
 from ..errors import TaskError
-from ..files import InputFile
-from ..launch import Counters, add_counters
-from ..log import log
+from ..launcher.launch import Counters, add_counters
+from ..launcher.steps import StepInfo
 from ..planning.partition_map import PartitionMap
-from ..steps import StepInfo
 from ..task.loads import ReducerReport
 from ..task.spec import PARTIALS_PREFIX, part_name
 from .cluster import Cluster

@@ -7,14 +7,14 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
+from ..common.files import LocalReader, Reader, is_remote
+from ..common.log import log
+from ..common.records import HADOOP_ONLY_SUFFIXES, is_compressed
 from ..errors import TaskError
-from ..files import LocalReader, Reader, is_remote
-from ..log import log
+from ..launcher.steps import StepInfo
 from ..planning import sample_size
 from ..planning.partition_map import slot_count
 from ..planning.tally import Tally
-from ..records import HADOOP_ONLY_SUFFIXES, is_compressed
-from ..steps import StepInfo
 from ..task.sample import Sample
 from ..task.spec import SampleTask
 from .cluster import Cluster

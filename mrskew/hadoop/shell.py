@@ -8,9 +8,9 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from ..common.files import InputFile, is_hidden
+from ..common.log import log
 from ..errors import MrskewError, PathError
-from ..files import InputFile, is_hidden
-from ..log import log
 
 _LISTED = re.compile(r"^([-d])[-\w+]{9,10} +\S+ +.*? +(\d+) \d{4}-\d\d-\d\d \d\d:\d\d (.+)$", re.MULTILINE)
 GLOB_CHARACTERS = re.compile(r"[\\*?\[\]{}]")

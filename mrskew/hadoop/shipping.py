@@ -13,10 +13,10 @@ from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 
-from ..bundle import bundle_in, sources, write_bundle
+from ..common.log import log
 from ..errors import PathError
-from ..launch import Launch
-from ..log import log
+from ..launcher.bundle import bundle_in, sources, write_bundle
+from ..launcher.launch import Launch
 from .shell import HadoopShell
 from .webhdfs import WebHdfs
 

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TextIO, cast
 
-from ..launch import Counters
-from ..log import log
-from ..progress_bar import showing_progress
+from ..common.log import log
+from ..common.progress_bar import showing_progress
+from ..launcher.launch import Counters
 
 KEY_FIELD_PARTITIONER = "org.apache.hadoop.mapred.lib.KeyFieldBasedPartitioner"
 

@@ -2,9 +2,9 @@
 
 from statistics import median
 
-from .. import ratios
+from ..formats import ratios
+from ..launcher.steps import SMALLEST_SPLIT_NAME
 from ..planning.speeds import bucket_count
-from ..steps import SMALLEST_SPLIT_NAME
 from .capacity import node_managers, slots_by_node
 from .site import Site
 

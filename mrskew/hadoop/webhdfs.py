@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import urlsplit
 
+from ..common.files import InputFile, is_hidden
+from ..common.log import log
+from ..common.records import chunks
 from ..errors import PathError
-from ..files import InputFile, is_hidden
-from ..log import log
-from ..records import chunks
 from .node import WebHdfsAddress, path_of
 from .rest import Rest, default_user
 from .shell import GLOB_CHARACTERS, HadoopShell

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from math import ceil
 
-from .. import balancing
+from ..common.files import InputFile, is_remote
+from ..common.records import HADOOP_ONLY_SUFFIXES, as_stream, decompressed, normalised
 from ..errors import TaskError
-from ..files import InputFile, is_remote
-from ..launch import Engine
+from ..launcher import balancing
+from ..launcher.launch import Engine
+from ..launcher.settings import Settings
+from ..launcher.steps import SMALLEST_SPLIT_NAME, StepInfo
 from ..planning import joins
-from ..records import HADOOP_ONLY_SUFFIXES, as_stream, decompressed, normalised
-from ..settings import Settings
-from ..steps import SMALLEST_SPLIT_NAME, StepInfo
+from ..planning.join_kinds import LEFT, RIGHT, SIDE_NAMES, SIDES
 from .brief import Brief, Source
-from .kinds import LEFT, RIGHT, SIDE_NAMES, SIDES
 from .reducing import TABLE_BYTES
 from .routing import ROW_BYTES
 

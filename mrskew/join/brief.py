@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from ..common.files import InputFile
 from ..errors import TaskError
-from ..files import InputFile
-from .kinds import SIDES
+from ..planning.join_kinds import SIDES
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from ..common.files import InputFile
 from ..errors import MrskewError
-from ..files import InputFile
 from ..task.failures import shown
 
 DELIMITERS = ",;\t|"

@@ -10,10 +10,10 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
 from ..errors import TaskError
+from ..planning.join_kinds import LEFT, Batch
 from ..task.failures import shown
 from ..task.feed import Feed
 from .csv_layout import Layout, not_utf8
-from .kinds import LEFT, Batch
 
 MAX_RECORD_BYTES = 16 << 20  # where it has quotes
 # A task that starts or stops within a file cannot tell a fault from a record that the split has cut.

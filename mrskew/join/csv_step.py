@@ -6,13 +6,13 @@ from itertools import repeat
 from operator import add
 from typing import Any, BinaryIO
 
+from ..common.files import InputFile
 from ..errors import MrskewError
-from ..files import InputFile
+from ..planning.join_kinds import LEFT, SIDE_NAMES, SIDES, Batch
 from ..task.feed import Feed
 from . import csv_rows
 from .brief import Brief, Source
 from .csv_layout import Layout, layouts
-from .kinds import LEFT, SIDE_NAMES, SIDES, Batch
 from .matching import Output
 from .step import Heads, JoinStep, lots
 

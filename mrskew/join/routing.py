@@ -12,11 +12,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 
+from ..planning.join_kinds import LEFT, RIGHT, Batch, How
 from ..planning.partition_map import PartitionMap, Split, slot_of, slots_of
 from ..task.routing import dealt, in_proportion
 from ..task.rows import MARSHAL_VERSION, joined_columns
 from ..task.spec import Context
-from .kinds import LEFT, RIGHT, Batch, How
 
 # A block starts with its side, its bucket and its number of rows.
 HEAD = struct.Struct("<BHI")

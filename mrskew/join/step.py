@@ -9,16 +9,16 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import filterfalse, islice
 from typing import Any, BinaryIO
 
-from ..bulk_step import BulkStep
+from ..common.files import InputFile
+from ..common.records import line_blocks
 from ..errors import MrskewError
-from ..files import InputFile
-from ..records import line_blocks
+from ..planning.join_kinds import KINDS, LEFT, SIDE_NAMES, Batch
 from ..task import progress
+from ..task.bulk_step import BulkStep
 from ..task.failures import blamed
 from ..task.feed import Feed, Origin
 from ..task.spec import Context, MapTask, PlainTask, ReduceTask
 from .brief import Brief, Source
-from .kinds import KINDS, LEFT, SIDE_NAMES, Batch
 from .matching import Matcher, Output
 from .reducing import reduce_rows
 from .routing import JoinRouter, size_of

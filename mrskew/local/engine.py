@@ -12,14 +12,14 @@ from math import ceil
 from pathlib import Path
 from typing import BinaryIO
 
+from ..common.files import InputFile, LocalReader, files_under, local_path, matches
+from ..common.log import log
+from ..common.records import chunks, is_compressed
 from ..errors import PathError
-from ..files import InputFile, LocalReader, files_under, local_path, matches
-from ..launch import Counters, Launch
-from ..log import log
+from ..launcher.launch import Counters, Launch
+from ..launcher.steps import SMALLEST_SPLIT_NAME, StepInfo
+from ..launcher.summary import format_counters
 from ..planning.partition_map import PartitionMap
-from ..records import chunks, is_compressed
-from ..steps import SMALLEST_SPLIT_NAME, StepInfo
-from ..summary import format_counters
 from ..task.loads import ReducerReport, read_reports
 from ..task.sample import Sample
 from ..task.spec import PARTIALS_PREFIX, MapTask, Phase, PlainTask, ReduceTask, SampleTask, Task, part_name
@@ -37,7 +37,7 @@ class LocalEngine:
         self.counters: list[Counters] = []
         self._launch, self._cores = launch, cores
         if launch.settings.ratios:
-            from .. import ratios
+            from ..formats import ratios
 
             ratios.load(launch.settings.ratios)  # so that a trial on this machine finds its faults
             log.info("--ratios changes nothing on one machine")

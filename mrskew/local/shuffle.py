@@ -9,7 +9,7 @@ from operator import attrgetter
 from typing import BinaryIO
 from zlib import crc32
 
-from ..records import as_stream, line_blocks, lines_of, read_range
+from ..common.records import as_stream, line_blocks, lines_of, read_range
 from ..task.rows import as_run, ordered
 from ..task.sorting import in_order
 

@@ -7,7 +7,7 @@ from collections import deque
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..bundle import write_order
+from ..launcher.bundle import write_order
 from ..task.spec import JobRef
 from . import worker
 from .worker import Order

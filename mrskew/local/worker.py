@@ -15,9 +15,9 @@ from typing import Literal
 
 from mrjob.util import save_current_environment, save_cwd, save_sys_path
 
+from ..common.files import InputFile
+from ..common.records import as_stream, decompressed, is_compressed, line_blocks, read_split
 from ..errors import MrskewError
-from ..files import InputFile
-from ..records import as_stream, decompressed, is_compressed, line_blocks, read_split
 from ..task import progress
 from ..task.loader import load_job_class
 from ..task.perform import perform, tune_process

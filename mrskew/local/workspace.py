@@ -17,13 +17,13 @@ from mrjob.compat import translate_jobconf_for_all_versions
 from mrjob.parse import parse_mr_job_stderr
 from mrjob.util import unarchive
 
-from ..bundle import bundle_in
+from ..common.files import local_path
+from ..common.log import log
+from ..common.progress_bar import showing_progress
 from ..errors import PathError, TaskError
-from ..files import local_path
-from ..launch import Counters, Launch, add_counters
-from ..log import log
-from ..progress_bar import showing_progress
-from ..steps import StepInfo
+from ..launcher.bundle import bundle_in
+from ..launcher.launch import Counters, Launch, add_counters
+from ..launcher.steps import StepInfo
 from ..task.pyarrow_import import load_pyarrow
 from ..task.record import TaskRecord, read_records
 from ..task.sample import Sample

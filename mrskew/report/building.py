@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .. import versioned
-from ..display import readable_key
-from ..journal import StepRun
-from ..launch import Launch
+from ..common.display import readable_key
+from ..formats import versioned
+from ..launcher.journal import StepRun
+from ..launcher.launch import Launch
+from ..launcher.summary import StepSummary, summarise, summarise_forecast
 from ..planning import costs
 from ..planning.costs import Loads, Weights
 from ..planning.estimate import Estimate
 from ..planning.partition_map import hashed, slot_count
 from ..planning.planner import Plan
-from ..summary import StepSummary, summarise, summarise_forecast
 from ..task.loads import ReducerReport
 from ..task.record import TaskRecord
 from .format import Report, State, StepReport

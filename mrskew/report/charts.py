@@ -4,7 +4,7 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..display import seconds_text
+from ..common.display import seconds_text
 from ..task.record import TaskRecord
 from .markup import Markup, tag
 

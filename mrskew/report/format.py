@@ -5,10 +5,10 @@ from typing import Literal
 
 import msgspec
 
-from .. import versioned
+from ..formats import versioned
+from ..launcher.summary import HotKey
 from ..planning.costs import Loads
 from ..planning.planner import Plan
-from ..summary import HotKey
 from ..task.record import TaskRecord
 
 State = Literal["succeeded", "failed", "interrupted"]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timezone
 from itertools import zip_longest
 
-from ..display import printable, seconds_text, size_text
+from ..common.display import printable, seconds_text, size_text
 from ..planning.costs import Loads
 from ..planning.planner import Measure
 from . import charts

@@ -3,9 +3,9 @@
 import argparse
 import os
 
-from .. import versioned
+from ..common.files import write_whole
 from ..errors import PathError
-from ..files import write_whole
+from ..formats import versioned
 from . import format, page
 from .format import Report
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from ..bulk_step import BulkStep, only_step
+from ..common.records import line_blocks
 from ..job import SkewJob
-from ..records import line_blocks
+from ..task.bulk_step import BulkStep, only_step
 from ..task.encoding import Pairs, protocol_lines
 from ..task.failures import blamed
 from ..task.feed import Feed, Origin, text_lines

@@ -10,10 +10,10 @@ from typing import Any
 from pyspark import StorageLevel
 from pyspark.shuffle import Aggregator, ExternalMerger, ExternalSorter, get_used_memory
 
-from ..join.kinds import KINDS, LEFT, RIGHT, SIDES
 from ..join.routing import Grid
 from ..planning import joins, planner, ranges
 from ..planning.estimate import Estimate, estimate
+from ..planning.join_kinds import KINDS, LEFT, RIGHT, SIDES
 from ..planning.partition_map import MAX_REDUCERS, PartitionMap
 from .routing import Dealer, Groups, Placer, batches, dealt, exchange, gathered, key_hashes, key_of, value_of
 from .sampling import naming_all, sample, tallied

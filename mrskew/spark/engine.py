@@ -13,9 +13,11 @@ from typing import Any
 
 from py4j.protocol import Py4JError
 
-from ..bundle import bundle_in
+from ..common.progress_bar import showing_progress
 from ..errors import TaskError
-from ..launch import Counters, Launch
+from ..launcher.bundle import bundle_in
+from ..launcher.launch import Counters, Launch
+from ..launcher.steps import StepInfo
 from ..local import worker
 from ..local.engine import LocalEngine
 from ..local.processes import run_forked
@@ -23,8 +25,6 @@ from ..local.shuffle import Segment, read_blocks
 from ..local.starter import Starter, why_it_failed
 from ..local.worker import Assignment, Order, Shuffled
 from ..local.workspace import Mode, Workspace, outcome
-from ..progress_bar import showing_progress
-from ..steps import StepInfo
 from ..task.spec import ReduceTask
 from .routing import exchange
 

@@ -9,13 +9,13 @@ from time import perf_counter
 from typing import Any
 
 from ..planning.costs import Cost
-from ..step import merger_of, own_reducer
 from .encoding import write_pairs
 from .examples import Example
 from .feed import yielded_by
 from .grouping import applied
 from .merging import with_merger
 from .progress import Cursor
+from .step import merger_of, own_reducer
 from .wire import Codec
 
 _BUDGET_SECONDS = 1

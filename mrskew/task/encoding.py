@@ -11,7 +11,7 @@ from typing import Any
 from mrjob import protocol as protocols
 from mrjob.job import MRJob
 
-from ..records import lines_of
+from ..common.records import lines_of
 from .failures import Misuse
 
 Read = Callable[[bytes], tuple[Any, Any]]

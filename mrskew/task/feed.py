@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from mrjob.job import MRJob
 from mrjob.protocol import TextValueProtocol
 
-from ..records import lines_of
+from ..common.records import lines_of
 from . import progress
 from .encoding import Pairs, Read, block_reader, protocol_class
 from .failures import shown

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Any
 
-from ..bulk_step import BulkStep
-from ..records import line_blocks
-from ..step import kind_of, split_mode, users_mapper, uses_arrow
+from ..common.records import line_blocks
 from .buffer import SMALL, Groups, drained, grouped
+from .bulk_step import BulkStep
 from .encoding import Pairs
 from .failures import blamed
 from .feed import Feed, mapped, yielded_by
@@ -18,6 +17,7 @@ from .progress import Cursor
 from .routing import Router
 from .rows import as_lists
 from .spec import Context, MapTask, Phase
+from .step import kind_of, split_mode, users_mapper, uses_arrow
 from .wire import Codec, JsonCodec, shuffle_codec
 
 _KEYS_AT_ONCE = 512

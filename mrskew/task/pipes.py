@@ -8,8 +8,8 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, BinaryIO, cast
 
+from ..common.records import line_blocks
 from ..errors import TaskError
-from ..records import line_blocks
 from .spec import Phase
 
 

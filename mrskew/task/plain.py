@@ -3,14 +3,14 @@
 import io
 from contextlib import redirect_stdout
 
-from ..records import as_stream, line_blocks
-from ..step import kind_of, users_mapper
+from ..common.records import as_stream, line_blocks
 from .encoding import write_pairs
 from .failures import blamed
 from .feed import Feed, overrides
 from .mapper import mapper_pairs
 from .pipes import pre_filtered
 from .spec import Context, PlainTask
+from .step import kind_of, users_mapper
 
 
 def run_plain(task: PlainTask, context: Context) -> None:

@@ -9,11 +9,11 @@ from itertools import accumulate, count
 from math import ceil
 from typing import TypeVar
 
-from ..files import InputFile, Reader, is_remote
+from ..common.files import InputFile, Reader, is_remote
+from ..common.records import LINE_END, as_stream, decompressed, is_compressed, line_blocks, normalised
 from ..planning.paper import reservoir
 from ..planning.sample_size import Probing
 from ..planning.tally import Tally
-from ..records import LINE_END, as_stream, decompressed, is_compressed, line_blocks, normalised
 
 _LONGEST_LINE = 1 << 24
 _REMOTE_THREADS = 8

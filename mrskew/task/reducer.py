@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, compress, count, islice
 from typing import Any
 
-from ..bulk_step import BulkStep
 from ..planning.partition_map import slot_of
-from ..step import aggregate_of, batch_mapper_of, merger_of, own_reducer
 from .aggregates import Aggregate
 from .buffer import SMALL, grouped
+from .bulk_step import BulkStep
 from .encoding import Pairs, Write, json_dumps_of, write_pairs
 from .failures import blamed
 from .feed import yielded_by
@@ -25,6 +24,7 @@ from .pyarrow_import import load_pyarrow
 from .rows import ARROW_TABLE, STARTS_RUN, as_run, ordered
 from .sorting import in_order
 from .spec import PARTIALS_PREFIX, Context, MergeTask, ReduceTask, side_file
+from .step import aggregate_of, batch_mapper_of, merger_of, own_reducer
 from .wire import Block, Codec, shuffle_codec
 
 

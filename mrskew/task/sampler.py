@@ -13,14 +13,13 @@ from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
+from ..common.files import Reader
+from ..common.records import is_compressed, line_blocks
 from ..errors import TaskError
-from ..files import Reader
 from ..planning import sample_size
 from ..planning.partition_map import slot_count
 from ..planning.sample_size import Probing
 from ..planning.tally import OTHER_VALUES, Tally, add_counts
-from ..records import is_compressed, line_blocks
-from ..step import kind_of, split_mode, users_mapper
 from .buffer import Groups, Key, grouped
 from .costing import measured_cost
 from .encoding import Pairs
@@ -34,6 +33,7 @@ from .sample import Sample
 from .sealed import sealed
 from .spec import Context, SampleTask
 from .split_check import CHECKED_KEYS, SplitCheck
+from .step import kind_of, split_mode, users_mapper
 from .trial import Trial
 
 # A slow mapper gets a smaller sample rather than a long wait.

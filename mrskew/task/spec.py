@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal
 
-from ..files import InputFile, Reader
+from ..common.files import InputFile, Reader
 from ..planning.partition_map import PartitionMap
 from ..planning.sample_size import TOLERANCE, Probing
 

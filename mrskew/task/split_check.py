@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..planning.partition_map import Split
-from ..step import merger_of, own_reducer, split_mode
 from .examples import Example
 from .failures import shown
 from .feed import yielded_by
 from .merging import Reducer, merged, partials
 from .routing import by_value, in_proportion
 from .spec import SplitMode
+from .step import merger_of, own_reducer, split_mode
 from .wire import Codec
 
 CHECKED_KEYS = 4

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import Any
 
-from ..records import line_blocks
+from ..common.records import line_blocks
 from .buffer import grouped
 from .spec import Context, TimingTask
 from .trial import Trial

@@ -7,14 +7,14 @@ from typing import Any
 
 from mrjob.protocol import BytesProtocol
 
-from ..bulk_step import BulkStep
 from ..errors import PathError, TaskError
-from ..step import users_mapper
+from .bulk_step import BulkStep
 from .encoding import Pairs
 from .failures import explain
 from .feed import Feed, Origin
 from .mapper import map_output
 from .pipes import pre_filtered
+from .step import users_mapper
 from .wire import codec_for, shuffle_codec
 
 # A mapper may fail on a sample and not on the input, say for want of a header line.

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import msgspec
 
+from ..planning.estimate import Estimate
+from ..planning.partition_map import MAX_REDUCERS, PartitionMap
+from ..planning.planner import Plan
 from . import versioned
-from .planning.estimate import Estimate
-from .planning.partition_map import MAX_REDUCERS, PartitionMap
-from .planning.planner import Plan
 
 
 @dataclass(frozen=True)

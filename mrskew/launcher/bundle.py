@@ -34,7 +34,7 @@ def bundle_in(directory: str) -> str:
 
 
 def sources() -> dict[str, Path]:
-    packages = Path(__file__).parent, Path(mrjob.__file__).parent
+    packages = Path(__file__).parents[1], Path(mrjob.__file__).parent
     return {
         source.relative_to(package.parent).as_posix(): source
         for package in packages

@@ -3,10 +3,10 @@
 import time
 from dataclasses import dataclass, field
 
+from ..task.loads import ReducerReport
 from .balancing import Choice
 from .steps import StepInfo
 from .summary import StepSummary
-from .task.loads import ReducerReport
 
 
 @dataclass

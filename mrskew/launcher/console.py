@@ -10,7 +10,7 @@ from typing import BinaryIO, NoReturn
 
 from mrjob.step import StepFailedException
 
-from .errors import MrskewError
+from ..errors import MrskewError
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import BinaryIO, Protocol
 
-from .errors import PathError
+from ..errors import PathError
 from .records import is_compressed
 
 # Only a guess is needed: it sizes samples and reducer counts.

@@ -6,13 +6,13 @@ from typing import Any
 from mrjob.protocol import JSONProtocol
 from mrjob.step import MRStep
 
-from .task.aggregates import AGGREGATES, Aggregate
-from .task.encoding import Pairs
-from .task.failures import Misuse
-from .task.merging import Reducer, with_merger
-from .task.pyarrow_import import load_pyarrow
-from .task.spec import Kind, SplitMode
-from .task.wire import codec_for
+from .aggregates import AGGREGATES, Aggregate
+from .encoding import Pairs
+from .failures import Misuse
+from .merging import Reducer, with_merger
+from .pyarrow_import import load_pyarrow
+from .spec import Kind, SplitMode
+from .wire import codec_for
 
 
 class SkewStep(MRStep):
@@ -86,7 +86,7 @@ class SkewStep(MRStep):
         return wrapper
 
     def _map_one_line(self, _: object, line: str) -> Pairs:
-        from .task.arrow import pairs_for_line
+        from .arrow import pairs_for_line
 
         assert self.batch_mapper
         return pairs_for_line(self.batch_mapper, line, self.needs_values)

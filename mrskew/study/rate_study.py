@@ -5,21 +5,21 @@ from collections import defaultdict
 from dataclasses import asdict, replace
 from time import monotonic
 
-from . import balancing
-from .display import table
-from .errors import MrskewError
-from .files import InputFile
-from .launch import Engine
-from .log import log
-from .planning import sample_rates
-from .planning.costs import loads_under
-from .planning.estimate import measure
-from .planning.planner import factor_of_skew
-from .progress_bar import showing_progress
-from .settings import Settings
-from .steps import StepInfo
-from .task.sample import Sample
-from .task.spec import SampleTask
+from ..common.display import table
+from ..common.files import InputFile
+from ..common.log import log
+from ..common.progress_bar import showing_progress
+from ..errors import MrskewError
+from ..launcher import balancing
+from ..launcher.launch import Engine
+from ..launcher.settings import Settings
+from ..launcher.steps import StepInfo
+from ..planning import sample_rates
+from ..planning.costs import loads_under
+from ..planning.estimate import measure
+from ..planning.planner import factor_of_skew
+from ..task.sample import Sample
+from ..task.spec import SampleTask
 
 TRIALS = 10  # as in the paper
 

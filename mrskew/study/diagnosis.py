@@ -5,14 +5,14 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from .balancing import Forecast
-from .display import readable_key, seconds_text
-from .planning import costs
-from .planning.costs import Loads
-from .planning.partition_map import hashed
-from .planning.planner import Measure
-from .steps import StepInfo
-from .summary import StepSummary, format_summary, summarise_forecast
+from ..common.display import readable_key, seconds_text
+from ..launcher.balancing import Forecast
+from ..launcher.steps import StepInfo
+from ..launcher.summary import StepSummary, format_summary, summarise_forecast
+from ..planning import costs
+from ..planning.costs import Loads
+from ..planning.partition_map import hashed
+from ..planning.planner import Measure
 
 _BAR_WIDTH = 24
 _BAR_ROWS = 12

@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from .errors import MrskewError, PathError
-from .files import write_whole
-from .planning.speeds import ranked
+from ..common.files import write_whole
+from ..errors import MrskewError, PathError
+from ..planning.speeds import ranked
 
 FORMAT, VERSION = "mrskew-ratios", 1
 MAX_BYTES = 2_000_000  # 10,000 nodes take about 1 MB

@@ -5,15 +5,15 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import BinaryIO, Protocol
 
-from .files import InputFile
-from .planning.partition_map import PartitionMap
-from .planning.tally import add_counts
+from ..common.files import InputFile
+from ..planning.partition_map import PartitionMap
+from ..planning.tally import add_counts
+from ..task.loads import ReducerReport
+from ..task.record import TaskRecord
+from ..task.sample import Sample
+from ..task.spec import JobRef, SampleTask
 from .settings import Settings
 from .steps import StepInfo
-from .task.loads import ReducerReport
-from .task.record import TaskRecord
-from .task.sample import Sample
-from .task.spec import JobRef, SampleTask
 
 Counters = dict[str, dict[str, int]]
 

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
-from .errors import PathError
+from ..errors import PathError
 
 BLOCK_BYTES = 1 << 18
 BOM = b"\xef\xbb\xbf"

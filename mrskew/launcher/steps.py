@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from inspect import isgeneratorfunction
 from typing import Any
 
-from .bulk_step import BulkStep
-from .errors import MrskewError
-from .planning.partition_map import MAX_REDUCERS
-from .step import aggregate_of, batch_mapper_of, kind_of, merger_of, split_mode
-from .task.feed import overrides
-from .task.spec import Kind, Phase, SplitMode
-from .task.wire import TYPED, shuffle_codec
+from ..errors import MrskewError
+from ..planning.partition_map import MAX_REDUCERS
+from ..task.bulk_step import BulkStep
+from ..task.feed import overrides
+from ..task.spec import Kind, Phase, SplitMode
+from ..task.step import aggregate_of, batch_mapper_of, kind_of, merger_of, split_mode
+from ..task.wire import TYPED, shuffle_codec
 
 PHASES: tuple[Phase, ...] = ("mapper", "combiner", "reducer")
 SMALLEST_SPLIT_NAME = "mapreduce.input.fileinputformat.split.minsize"

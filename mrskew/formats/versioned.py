@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import msgspec
 
-from .errors import MrskewError, PathError
-from .files import write_whole
+from ..common.files import write_whole
+from ..errors import MrskewError, PathError
 
 PLAN, REPORT = "mrskew-plan", "mrskew-report"
 VERSIONS = {PLAN: 1, REPORT: 1}

@@ -2,21 +2,21 @@
 
 from dataclasses import dataclass, replace
 
-from .errors import MrskewError
-from .files import InputFile
+from ..common.files import InputFile
+from ..common.log import log
+from ..errors import MrskewError
+from ..planning import costs, joins, paper, planner, ranges
+from ..planning.costs import Cost, Loads, Weights
+from ..planning.estimate import Estimate, heavy_only, measure
+from ..planning.partition_map import PartitionMap, hashed, slot_count
+from ..planning.planner import Measure, Plan
+from ..planning.sample_size import LOOSE_TOLERANCE, TOLERANCE
+from ..planning.tally import Tally
+from ..task.sample import Sample
+from ..task.spec import SampleTask
 from .launch import Engine
-from .log import log
-from .planning import costs, joins, paper, planner, ranges
-from .planning.costs import Cost, Loads, Weights
-from .planning.estimate import Estimate, heavy_only, measure
-from .planning.partition_map import PartitionMap, hashed, slot_count
-from .planning.planner import Measure, Plan
-from .planning.sample_size import LOOSE_TOLERANCE, TOLERANCE
-from .planning.tally import Tally
 from .settings import Settings
 from .steps import StepInfo
-from .task.sample import Sample
-from .task.spec import SampleTask
 
 SMALLEST_PLANNED_INPUT = 8_000_000
 _LARGE_JOIN = 200_000_000  # bytes, beside which that sample costs little

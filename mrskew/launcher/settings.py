@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from .planning.paper import STRATEGIES
-from .planning.partition_map import MAX_REDUCERS
-from .planning.planner import Measure
+from ..planning.paper import STRATEGIES
+from ..planning.partition_map import MAX_REDUCERS
+from ..planning.planner import Measure
 
 _PREFIX = "mrskew_"
 

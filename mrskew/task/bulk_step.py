@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 
 from mrjob.step import MRStep
 
-from .errors import MrskewError
-from .task.feed import Feed
-from .task.spec import Context, Kind, MapTask, PlainTask, ReduceTask
+from ..errors import MrskewError
+from .feed import Feed
+from .spec import Context, Kind, MapTask, PlainTask, ReduceTask
 
 
 class BulkStep(MRStep, ABC):

@@ -5,17 +5,17 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from ..common.display import readable_key, seconds_text
+from ..planning import ranges
+from ..planning.costs import Weights
+from ..planning.estimate import share_errors
+from ..planning.partition_map import PartitionMap
+from ..planning.planner import Plan, factor_of_skew
+from ..planning.tally import Tally
+from ..task.loads import ReducerReport
 from .balancing import Choice, Forecast
-from .display import readable_key, seconds_text
 from .launch import Counters
-from .planning import ranges
-from .planning.costs import Weights
-from .planning.estimate import share_errors
-from .planning.partition_map import PartitionMap
-from .planning.planner import Plan, factor_of_skew
-from .planning.tally import Tally
 from .steps import StepInfo
-from .task.loads import ReducerReport
 
 _LISTED_KEYS = 5
 _LISTED_SPLIT_KEYS = 10

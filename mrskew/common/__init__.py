@@ -1,0 +1,1 @@
+"""Small things that the launcher and its tasks both use."""

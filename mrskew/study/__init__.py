@@ -1,0 +1,1 @@
+"""`mrskew plan`: looks at a job without running it."""
