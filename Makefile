@@ -6,7 +6,7 @@ BIN = $(VENV)/bin
 TEST_EXTRAS = test spark
 DEMO = build/demo
 
-.PHONY: demo test lint bench bench-balance bench-cost bench-placement bench-spark paper
+.PHONY: demo test campaign lint bench bench-balance bench-cost bench-placement bench-spark paper
 
 demo: $(VENV)/.has-mrskew
 	@rm -rf $(DEMO) && mkdir -p $(DEMO)
@@ -16,19 +16,25 @@ demo: $(VENV)/.has-mrskew
 	@sort -o $(DEMO)/hashed $(DEMO)/hashed && sort $(DEMO)/balanced | diff - $(DEMO)/hashed
 	@cat $(DEMO)/hashed && echo "The balanced run and the hashed run gave the same results."
 
-# Tests that need no cluster share the cores. ARGS replace both runs, for example: make test ARGS='-k join'
+# Tests that need no cluster go first, while the machine is quiet.
+# ARGS replace both runs, for example: make test ARGS='-k join'
 test: $(TEST_EXTRAS:%=$(VENV)/.has-%)
 ifdef ARGS
 	$(BIN)/python -m pytest $(ARGS)
 else
 	$(BIN)/python -m pytest -m "not hadoop" -n auto --maxprocesses 4 --dist loadfile
-	$(BIN)/python -m pytest -m hadoop
+	$(BIN)/python -m pytest -m hadoop -n 3 --dist loadgroup
 endif
+
+# Random jobs under random faults: make campaign ARGS='local 1000', or ARGS='hadoop 30'
+campaign: $(VENV)/.has-test
+	$(BIN)/python -m tests.campaign $(ARGS)
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 # ARGS choose a part, for example: make bench ARGS='local --megabytes 40'
 bench: $(VENV)/.has-bench

@@ -36,6 +36,7 @@ class Sort(SkewJob):
         has_quotes = bool(delimiter) and len(delimiter) == 1 and delimiter != '"' and not options.no_quotes
         field = Field(options.field, delimiter, options.numeric, has_quotes)
         coder = field.coded if options.field or options.numeric else None
+        self.COMBINE_FILES = not (coder or options.header)  # a faulty field's file is to be named
         return [LineSortStep(coder, options.reverse, options.header)]
 
 

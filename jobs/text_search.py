@@ -13,6 +13,8 @@ from mrskew.search import SearchStep
 class TextSearch(SkewJob):
     """Prints each matching line once, as mrjob's JSON lines, keyed by the text of its first match."""
 
+    COMBINE_FILES = True
+
     def configure_args(self) -> None:
         super().configure_args()
         add = self.add_passthru_arg

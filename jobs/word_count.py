@@ -8,6 +8,7 @@ from mrskew import SkewJob
 
 class WordCount(SkewJob):
     AGGREGATE = "count"
+    COMBINE_FILES = True
 
     def batch_mapper(self, lines: Any) -> tuple[Any, None]:
         import pyarrow.compute as pc

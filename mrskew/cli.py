@@ -8,10 +8,9 @@ from typing import Any, NoReturn
 from mrjob.job import MRJob
 
 from .bridge.job import adopt_stock_jobs
-from .driver import plan_job
 from .errors import MrskewError
 from .launcher.console import reporting_errors
-from .launcher.launch import Command
+from .launcher.launch import Command, Study
 from .task.failures import explain
 from .task.loader import run_script
 
@@ -62,8 +61,14 @@ def main() -> None:
     else:
         with reporting_errors():
             _start(
-                Command("local", plan_job if arguments[0] == "plan" else None), arguments[1], arguments[2:]
+                Command("local", _planning() if arguments[0] == "plan" else None), arguments[1], arguments[2:]
             )
+
+
+def _planning() -> Study:
+    from .study.command import plan_job  # a run starts sooner without it
+
+    return plan_job
 
 
 def _start(command: Command, job: str, arguments: list[str]) -> None:

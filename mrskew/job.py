@@ -19,6 +19,9 @@ class SkewJob(BalancedJob):
     #: "sum", "count", "min", "max" or "mean" of each key's values, in place of a reducer.
     AGGREGATE: str | None = None
 
+    #: Whether one map task may read many small files. Its mapper then cannot tell which file it is in.
+    COMBINE_FILES = False
+
     def merger(self, key: Any, partials: Any, /) -> Any:
         """Gets every value that `reducer` yielded for `key`, and yields the key's results.
 

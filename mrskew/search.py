@@ -9,6 +9,9 @@ from operator import itemgetter
 from typing import Any
 
 from .common.records import line_blocks
+from .launcher.launch import Engine
+from .launcher.settings import Settings
+from .launcher.steps import StepInfo
 from .task.encoding import Pairs, write_texts
 from .task.feed import Feed, text_lines
 from .task.spec import Context, PlainTask
@@ -27,6 +30,12 @@ class SearchStep(SkewStep):
     def __init__(self, pattern: re.Pattern[str]) -> None:
         super().__init__(mapper=self._map_line, reducer=self._keep, split="records")
         self._pattern = pattern
+
+    def arranged(self, engine: Engine, step: StepInfo, settings: Settings) -> StepInfo:
+        """Unless they are asked for, reducers would only write lines that mappers have had to encode."""
+        if step.reducers or settings.asks_for_shuffle:
+            return step
+        return step.without_reducers("no shuffle; --reducers N groups the matches into N even parts")
 
     def matches(self, feed: Feed) -> Pairs:
         return chain.from_iterable(map(self._matching, _candidates(self._pattern, feed)))

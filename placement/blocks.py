@@ -53,7 +53,7 @@ def planned(
 
 
 def located(hdfs: Rest, uri: str, must_be_closed: bool = False) -> list[Block]:
-    found = hdfs.call("GET", "GET_BLOCK_LOCATIONS", uri).json()["LocatedBlocks"]
+    found = hdfs.ask("GET", "GET_BLOCK_LOCATIONS", uri)["LocatedBlocks"]
     if must_be_closed and found["isUnderConstruction"]:
         raise PathError(f"{uri} is still being written")
     return [

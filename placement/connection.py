@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from mrskew.errors import MrskewError
-from mrskew.hadoop.node import path_of
+from mrskew.hadoop.paths import path_of
 from mrskew.hadoop.rest import Rest, default_user
-from mrskew.hadoop.site import Site, namenode_urls, read_site, uses_kerberos
+from mrskew.hadoop.site import Site, namenode_urls, read_site, timeout_of, uses_kerberos
 
 ROOT = "hdfs:///"
 _UNITS = "kmgt"
@@ -56,7 +56,11 @@ def connect(site: Site, access: Access, uris: Iterable[str]) -> Rest:
     if systems > 1:
         raise MrskewError("the paths must be in one HDFS, not " + " and ".join(f"hdfs://{a}/" for a in found))
     is_secure = access.kerberos or (uses_kerberos(site) and not access.user)
-    return Rest([url.rstrip("/") for url in urls], None if is_secure else access.user or default_user())
+    return Rest(
+        [url.rstrip("/") for url in urls],
+        None if is_secure else access.user or default_user(),
+        timeout_of(site),
+    )
 
 
 def is_hdfs(path: str) -> bool:
@@ -78,7 +82,7 @@ def parent_of(uri: str) -> str:
 
 def storage_of(hdfs: Rest, site: Site) -> Storage:
     """What `hadoop fs -put` would use: this machine's settings, or else the namenode's."""
-    defaults = hdfs.call("GET", "GETSERVERDEFAULTS", ROOT).json()["FsServerDefaults"]
+    defaults = hdfs.ask("GET", "GETSERVERDEFAULTS", ROOT)["FsServerDefaults"]
     try:
         return Storage(
             parse_size(site.get("dfs.blocksize") or str(defaults["blockSize"])),

@@ -7,7 +7,7 @@ from typing import Any
 
 from mrskew.errors import MrskewError, PathError
 from mrskew.formats import ratios
-from mrskew.hadoop.rest import CONNECT_SECONDS, READ_SECONDS, Rest, explained
+from mrskew.hadoop.rest import Rest, explained
 
 _SILENT_SECONDS = 30  # when HDFS itself calls a node stale
 
@@ -44,7 +44,7 @@ def speeds(path: str, nodes: dict[str, Datanode]) -> dict[str, float]:
 def _reported_by(hdfs: Rest, url: str) -> dict[str, Datanode]:
     with explained(f"cannot list the datanodes of {url}"):
         query = {"qry": "Hadoop:service=NameNode,name=NameNodeInfo"}
-        reply = hdfs.session.get(f"{url}/jmx", params=query, timeout=(CONNECT_SECONDS, READ_SECONDS))
+        reply = hdfs.session.get(f"{url}/jmx", params=query, timeout=hdfs.timeouts)
         reply.raise_for_status()
         beans = reply.json().get("beans")
     if not beans:

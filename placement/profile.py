@@ -24,7 +24,7 @@ from mrskew.formats import ratios
 from mrskew.hadoop.capacity import NodeManager, node_managers
 from mrskew.hadoop.cluster import Cluster
 from mrskew.hadoop.engine import HadoopEngine
-from mrskew.hadoop.inputs import as_input
+from mrskew.hadoop.paths import as_input, literal
 from mrskew.hadoop.rest import Rest
 from mrskew.hadoop.sampling import LocalAndHdfs
 from mrskew.hadoop.streaming import StreamingJob
@@ -124,14 +124,16 @@ class Profiling:
         # The sample travels with the task, but Hadoop runs a map only if there is some input.
         cue, cue_uri = Path(cluster.launch.temp_dir, "cue"), f"{cluster.client.temp_dir}/cue"
         cue.write_text("\n")
-        cluster.fs.upload(cue, cue_uri)
+        cluster.fs.upload(cue_uri, cue)
         stop = threading.Event()
         with ThreadPoolExecutor(min(MOST_AT_ONCE, math.ceil(len(pins) / WAVES))) as pool:
             try:
                 futures = {}
                 for number, (node, pin) in enumerate(pins.items()):
                     output = f"{cluster.client.temp_dir}/timing-{number}"
-                    job = cluster.jobs.trial(cluster.launch.steps[0], task, [as_input(cue_uri)], output)
+                    job = cluster.jobs.trial(
+                        cluster.launch.steps[0], task, [as_input(literal(cue_uri))], output
+                    )
                     pinned = {
                         "mapreduce.job.am.strict-locality": pin,
                         "mapreduce.job.name": f"mrskew profile {node}",

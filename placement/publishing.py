@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mrskew.errors import PathError
-from mrskew.hadoop.node import path_of
+from mrskew.hadoop.paths import path_of
 from mrskew.hadoop.rest import Rest
 
 from .connection import parent_of
@@ -62,7 +62,7 @@ def _keep_access(hdfs: Rest, draft: str, new: dict[str, Any], target: str, old: 
         if new.get("aclBit"):
             hdfs.call("PUT", "REMOVEACL", draft)
         if old.get("aclBit"):
-            entries = hdfs.call("GET", "GETACLSTATUS", target).json()["AclStatus"]["entries"]
+            entries = hdfs.ask("GET", "GETACLSTATUS", target)["AclStatus"]["entries"]
             hdfs.call("PUT", "MODIFYACLENTRIES", draft, aclspec=",".join(entries))
         hdfs.call("PUT", "SETPERMISSION", draft, permission=old["permission"])
     except PathError as error:

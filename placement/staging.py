@@ -1,25 +1,19 @@
 """A private directory for a run's drafts, beside the destination; and clearing those of runs that died."""
 
-import hashlib
-import os
-import re
-import socket
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from mrskew.common import drafts
 from mrskew.common.log import log
 from mrskew.errors import PathError
-from mrskew.hadoop.node import path_of
+from mrskew.hadoop.paths import path_of
 from mrskew.hadoop.rest import Rest
-from mrskew.hadoop.shell import discard
 
 from .connection import child, parent_of
 
 # A live run adds a draft every few seconds, which renews its directory's time.
 ABANDONED_SECONDS = 3600
-_NAME = re.compile(r"\.mrskew-place-([0-9a-f]+)-(\d{1,9})-[0-9a-f]+")
 
 
 @dataclass(frozen=True)
@@ -35,7 +29,7 @@ class Staging:
 
 @contextmanager
 def staged(hdfs: Rest, folder: str, umask: int) -> Iterator[Staging]:
-    name = f".mrskew-place-{_this_machine()}-{os.getpid()}-{uuid.uuid4().hex[:12]}"
+    name = drafts.new_name("place")
     home = folder
     while "," in home:  # CONCAT takes a comma for a separator, and has no escape
         home = parent_of(home)
@@ -52,7 +46,7 @@ def staged(hdfs: Rest, folder: str, umask: int) -> Iterator[Staging]:
             _clear_abandoned(hdfs, place, now=status["modificationTime"])
         yield Staging(uri, status["fileId"])
     finally:
-        discard(hdfs.delete, uri)
+        drafts.discard(hdfs.delete, uri)
 
 
 def rename(hdfs: Rest, uri: str, target: str, overwrite: bool = False) -> None:
@@ -68,24 +62,7 @@ def make_directory(hdfs: Rest, uri: str, umask: int) -> None:
 def _clear_abandoned(hdfs: Rest, folder: str, now: int) -> None:
     """Times are the namenode's, in milliseconds."""
     for name, status in hdfs.entries(folder):
-        if run := _NAME.fullmatch(name):
-            has_died = run[1] == _this_machine() and not _is_running(int(run[2]))
-            if has_died or now - status["modificationTime"] > 1000 * ABANDONED_SECONDS:
-                log.info("Clearing %s, which an earlier run left", name)
-                discard(hdfs.delete, child(folder, name))
-
-
-def _this_machine() -> str:
-    """Within it, a process id means one process."""
-    container = os.path.realpath("/proc/self/ns/pid").rpartition("/")[2]
-    return hashlib.sha256(f"{socket.gethostname()} {container}".encode()).hexdigest()[:12]
-
-
-def _is_running(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except ProcessLookupError:
-        return False
-    except PermissionError:
-        pass
-    return True
+        is_idle = now - status["modificationTime"] > 1000 * ABANDONED_SECONDS
+        if drafts.has_died(name) or (is_idle and name.startswith(f"{drafts.PREFIX}place-")):
+            log.info("Clearing %s, which an earlier run left", name)
+            drafts.discard(hdfs.delete, child(folder, name))

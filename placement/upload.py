@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from mrskew.common.log import log
 from mrskew.errors import PathError
-from mrskew.hadoop.rest import READ_SECONDS, Rest, explained
+from mrskew.hadoop.rest import Rest, checked, explained
 
 from .checksum import Checksum
 from .connection import Storage, is_hdfs
@@ -111,14 +111,9 @@ def _attempt(hdfs: Rest, piece: Piece, body: _Body) -> None:
     address = urlsplit(redirect)
     with explained(subject):
         url = f"{piece.node.url}{address.path}?{address.query}"
-        reply = hdfs.session.put(url, data=body if piece.length else b"", timeout=READ_SECONDS)
-        if not reply.ok:
-            is_json = "json" in reply.headers.get("Content-Type", "")
-            reason = reply.json()["RemoteException"]["message"] if is_json else None
-            raise PathError(f"{subject}: {(reason or reply.reason).splitlines()[0]}")
+        checked(hdfs.session.put(url, data=body if piece.length else b"", timeout=hdfs.timeouts[1]))
     if piece.length:
-        with hdfs.client(piece.draft) as (client, path):
-            reported = client.checksum(path)
+        reported = hdfs.checksum(piece.draft)
         if not body.checksum.agrees_with(reported["bytes"]):
             raise PathError(
                 f"{subject}: the checksum in HDFS ({reported['algorithm']}) is not that of the source"

@@ -1,11 +1,10 @@
-import os
 import uuid
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from . import cluster
-from .support import UNEVEN, Site
+from .support import UNEVEN, Site, require
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
@@ -13,23 +12,34 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-def _running(shape):
-    if reason := cluster.missing_requirement(shape):
-        if os.environ.get("CI"):
-            pytest.fail(f"Hadoop tests may not be skipped in CI: {reason}")
-        pytest.skip(reason)
-    with cluster.started(shape) as environment:
-        yield environment
+def pytest_configure(config):
+    config.cluster_was_up = cluster.ONE_NODE in cluster.running()
+
+
+def pytest_sessionfinish(session):
+    """The workers of a parallel run share the one-node cluster, so none of them may stop it."""
+    config = session.config
+    if (
+        not (hasattr(config, "workerinput") or config.cluster_was_up)
+        and "not hadoop" not in config.option.markexpr
+    ):
+        cluster.down(cluster.ONE_NODE)
 
 
 @pytest.fixture(scope="session")
 def cluster_environment():
-    yield from _running(cluster.ONE_NODE)
+    reason = cluster.missing_requirement(cluster.ONE_NODE)
+    require(not reason, reason)
+    cluster.up(cluster.ONE_NODE)
+    return cluster.environment(cluster.ONE_NODE)
 
 
 @pytest.fixture(scope="module")
 def uneven_environment():
-    yield from _running(UNEVEN)
+    reason = cluster.missing_requirement(UNEVEN)
+    require(not reason, reason)
+    with cluster.started(UNEVEN) as environment:
+        yield environment
 
 
 def _site(request, runner):

@@ -1,19 +1,26 @@
 """Runs jobs as a user would: from a file, through the command line."""
 
+import getpass
+import glob
 import json
 import os
 import random
 import re
+import shutil
 import signal
+import stat
 import subprocess
 import sys
 import textwrap
+import time
 from collections import defaultdict
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import count
 from pathlib import Path
 
+import psutil
+import pytest
 from hdfs import InsecureClient
 
 from .cluster import ONE_NODE, Shape
@@ -21,6 +28,7 @@ from .cluster import ONE_NODE, Shape
 # Its links are slow enough for a test to act in the middle of an upload.
 UNEVEN = Shape(speeds=(1.0, 0.5, 0.33), link_mbit=200.0)
 
+AWKWARD = "a b,c[é]+%20#LATEST;="
 WORDS = """
     def mapper(self, _, line):
         for word in line.split():
@@ -78,7 +86,10 @@ class Site:
         self.environment = (
             os.environ | (environment or {}) | {"TMPDIR": str(self.temp), "MRJOB_CONF": os.devnull}
         )
+        self.user = getpass.getuser()
         self.hdfs = InsecureClient(shape.namenode_url) if hdfs_dir else None
+        if self.hdfs:
+            self.hdfs.resolve = lambda path: path  # it would expand #LATEST
         self._numbers = count()
 
     def write(self, name, content):
@@ -110,6 +121,25 @@ class Site:
             for part in self.listing(name)
             if part.startswith("part-")
         ]
+
+    def results(self, name):
+        return Run(0, b"\n".join(line for part in self.parts(name) for line in part), "").results
+
+    def mode(self, name):
+        if not self.hdfs:
+            return stat.S_IMODE((self.directory / name).stat().st_mode)
+        return int(self.hdfs.status(f"{self.hdfs_dir}/{name}")["permission"], 8)
+
+    def configure(self, settings):
+        """Gives the launcher a copy of the cluster's configuration, with these changes."""
+        folder = shutil.copytree(self.environment["HADOOP_CONF_DIR"], self.directory / "conf")
+        added = "".join(
+            f"<property><name>{name}</name><value>{value}</value></property>"
+            for name, value in settings.items()
+        )
+        for file in folder.glob("*-site.xml"):
+            file.write_text(file.read_text().replace("</configuration>", f"{added}</configuration>"))
+        self.environment["HADOOP_CONF_DIR"] = str(folder)
 
     def read(self, name):
         if not self.hdfs:
@@ -192,6 +222,35 @@ def line_of(path, text):
 def heed_interrupts():
     """For a child process. A shell starts background commands, such as a test run, with SIGINT ignored."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def wait_for(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def require(condition, reason):
+    """CI must provide all that any test needs."""
+    if not condition:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def python_of(version):
+    """An installed interpreter of that version, such as "3.10"."""
+    pyenv = glob.glob(os.path.expanduser(f"~/.pyenv/versions/{version}.*/bin/python"))
+    for python in [*pyenv, (found := shutil.which(f"python{version}")) and os.path.realpath(found)]:
+        if python and subprocess.run([python, "-c", "import venv"], capture_output=True).returncode == 0:
+            return python
+    require(False, f"Python {version} is not installed")
 
 
 def in_process(job_class, *arguments, stdin=b""):

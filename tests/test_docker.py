@@ -1,12 +1,13 @@
 """The compose file, as Compose itself reads it. No engine is needed."""
 
 import json
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from .support import require
 
 COMPOSE_FILE = Path(__file__).parent.parent / "docker/compose.yaml"
 
@@ -21,7 +22,7 @@ def services():
             return json.loads(
                 subprocess.check_output([*compose, "-f", COMPOSE_FILE, "config", "--format", "json"])
             )["services"]
-    (pytest.fail if os.environ.get("CI") else pytest.skip)("Docker Compose is not installed")
+    require(False, "Docker Compose is not installed")
 
 
 def test_a_master_and_three_uneven_workers(services):

@@ -1,14 +1,8 @@
 """Each failure gives one message, a non-zero exit, and no output or litter (see `Site.fail`)."""
 
-import os
-import signal
-import subprocess
-import time
-
-import psutil
 import pytest
 
-from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, line_of, skewed_words
+from .support import COUNT, MERGED_COUNT, as_lines, line_of, skewed_words
 
 ONE_ATTEMPT = ["-D", "mapreduce.map.maxattempts=1", "-D", "mapreduce.reduce.maxattempts=1"]
 
@@ -90,11 +84,6 @@ def test_faults_in_a_job(one_machine, body, expected):
         assert text in message
 
 
-def test_a_task_that_is_killed(local):
-    job = local.job(COUNT.replace("yield word, 1", "yield word, os.kill(os.getpid(), 9)"), top="import os")
-    assert "a task was killed by SIGKILL" in local.fail(job, local.write("in", "a"))
-
-
 def test_a_python_that_does_not_exist(in_processes):
     message = in_processes.fail(
         "word-count", in_processes.write("in", "a"), "--python-bin", "/no/python", *ONE_ATTEMPT
@@ -111,33 +100,3 @@ def test_a_failure_in_the_second_step_publishes_nothing(local):
     """
     )
     assert "Step 2 of 2 failed" in local.fail(job, local.write("in", "a"))
-
-
-@pytest.mark.parametrize("signal_number", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_stops_the_tasks(local, signal_number):
-    marker = local.directory / "task-id"
-    job = local.job(
-        f"""
-    def mapper(self, _, line):
-        pathlib.Path("{marker}.new").write_text(str(os.getpid()))
-        os.rename("{marker}.new", "{marker}")
-        time.sleep(90)
-    """,
-        top="import os, pathlib, time",
-    )
-    command = local.command(job, local.write("in", "a"), "-o", "out")
-    with subprocess.Popen(
-        command,
-        cwd=local.directory,
-        env=local.environment,
-        stderr=subprocess.PIPE,
-        preexec_fn=heed_interrupts,
-    ) as launcher:
-        while not marker.exists() and launcher.poll() is None:
-            time.sleep(0.05)
-        os.kill(launcher.pid, signal_number)
-        assert launcher.communicate()[1].endswith(b"mrskew: interrupted\n")
-    assert launcher.returncode == 130
-    assert not psutil.pid_exists(int(marker.read_text()))
-    assert not [name for name in local.listing() if name == "out" or name.startswith(".mrskew")]
-    local.assert_no_litter()

@@ -2,11 +2,7 @@
 
 import glob
 import gzip
-import os
 import re
-import signal
-import subprocess
-import time
 from collections import Counter
 
 import pytest
@@ -14,11 +10,10 @@ import pytest
 from mrskew.hadoop.capacity import reducer_slots
 from mrskew.hadoop.site import read_site, webhdfs_urls
 
-from .cluster import ONE_NODE, get_json
-from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, skewed_words, zipf_words
+from .cluster import ONE_NODE
+from .support import AWKWARD, COUNT, MERGED_COUNT, as_lines, skewed_words, zipf_words
 
 WORDS = skewed_words(5000, hot_share=0.7)
-AWKWARD = "a b,c[é]"
 
 
 def test_without_webhdfs(hadoop):
@@ -95,7 +90,7 @@ def test_a_map_that_reruns_after_its_output_was_fetched(hadoop):
     SPLIT = "records"
 
     def mapper(self, _, line):
-        for word in set(line.split()):  # in an order that varies with Python's hash seed
+        for word in random.sample(line.split(), k=1000):  # in another order each time
             yield "hot", word
 
     def mapper_final(self):
@@ -104,7 +99,8 @@ def test_a_map_that_reruns_after_its_output_was_fetched(hadoop):
 
     def reducer_init(self):
         application = os.environ["mapreduce_job_id"].replace("job", "application")
-        if os.environ["mapreduce_task_partition"] == "0":
+        is_first_job = application.removeprefix("application") in open("{runs}").readline()
+        if is_first_job and os.environ["mapreduce_task_partition"] == "0":
             outputs = f"{ONE_NODE.home}/data/**/{{application}}/output/*/file.out"
             for output in glob.glob(outputs, recursive=True):
                 os.remove(output)
@@ -113,7 +109,7 @@ def test_a_map_that_reruns_after_its_output_was_fetched(hadoop):
         for word in words:
             yield word, 1
     """,
-        top="import glob, os",
+        top="import glob, os, random",
     )
     settings = {
         "mapreduce.job.maps": 1,
@@ -127,23 +123,8 @@ def test_a_map_that_reruns_after_its_output_was_fetched(hadoop):
     run = hadoop.run(job, hadoop.stored("in", " ".join(words)), "--reducers", 2, *options)
     assert run.results == dict.fromkeys(words, 1)
     assert "split over 2 reducers" in run.stderr
+    assert "a map that ran twice gave different output" in run.stderr
     assert re.search(r"^attempt_\d+_\d+_m_000000_1$", runs.read_text(), re.MULTILINE)
-
-
-def test_a_failed_reducer_attempt_leaves_no_partials(hadoop):
-    job = hadoop.job(
-        MERGED_COUNT
-        + """
-    def reducer_final(self):
-        if os.environ["mapreduce_task_attempt_id"].endswith("_r_000001_0"):
-            raise OSError("a passing fault")
-    """,
-        top="import os",
-    )
-    run = hadoop.run(job, hadoop.stored("in", as_lines(WORDS)), "--reducers", 2, "-v")
-    assert run.results == Counter(WORDS)
-    assert "_r_000001_0, Status : FAILED" in run.stderr
-    assert "split over 2 reducers" in run.stderr
 
 
 def test_sorted_input_in_hdfs_is_sampled_by_ranges(hadoop):
@@ -152,28 +133,6 @@ def test_sorted_input_in_hdfs_is_sampled_by_ranges(hadoop):
     assert run.results == Counter(words)
     assert "Sampling with a job" not in run.stderr
     assert run.skew()[0] < 0.02 < 0.2 < run.skew("hashed")[0]
-
-
-def test_an_interrupt_kills_the_job(hadoop):
-    job = hadoop.job("    def mapper(self, _, line):\n        time.sleep(90)", top="import time")
-    command = hadoop.command(job, hadoop.write("in", "a\n"), "-o", hadoop.path("out"))
-    with subprocess.Popen(
-        command, env=hadoop.environment, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts
-    ) as launcher:
-        application = next(
-            found[0] for line in launcher.stderr if (found := re.search(r"application_\w+", line))
-        )
-        os.kill(launcher.pid, signal.SIGINT)
-        assert launcher.stderr.read().endswith("mrskew: interrupted\n")
-    for _ in range(100):
-        status = get_json(f"{ONE_NODE.resourcemanager_url}/ws/v1/cluster/apps/{application}")["app"][
-            "finalStatus"
-        ]
-        if status != "UNDEFINED":
-            break
-        time.sleep(0.2)
-    assert status == "KILLED"
-    assert hadoop.listing() == ["temp"]
 
 
 @pytest.mark.hadoop

@@ -1,29 +1,20 @@
 """Inputs and jobs that break other tools, on every runner."""
 
 import bz2
-import glob
 import gzip
 import math
-import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from .support import COUNT, MERGED_COUNT, WORDS, as_lines, line_of
+from .support import COUNT, MERGED_COUNT, WORDS, as_lines, line_of, python_of
 
 
 def bare_python(version, directory):
     """A new virtual environment's interpreter, with no packages at all."""
-    pyenv = glob.glob(os.path.expanduser(f"~/.pyenv/versions/{version}.*/bin/python"))
-    for python in [*pyenv, (found := shutil.which(f"python{version}")) and os.path.realpath(found)]:
-        command = [python, "-m", "venv", "--without-pip", directory]
-        if python and subprocess.run(command, capture_output=True).returncode == 0:
-            return directory / "bin/python"
-    if os.environ.get("CI"):
-        pytest.fail(f"CI must provide Python {version}")
-    pytest.skip(f"Python {version} is not installed")
+    subprocess.run([python_of(version), "-m", "venv", "--without-pip", directory], check=True)
+    return directory / "bin/python"
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.12", "3.13"])

@@ -1,7 +1,6 @@
 """--report and `mrskew report`. The page is tested in a real browser."""
 
 import json
-import os
 import shutil
 import signal
 import stat
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, skewed_words
+from .support import COUNT, MERGED_COUNT, as_lines, heed_interrupts, require, skewed_words
 
 WORDS = skewed_words(20_000)
 STORED = Path(__file__).with_name("report-v1.json")
@@ -20,9 +19,8 @@ STORED = Path(__file__).with_name("report-v1.json")
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        assert not os.environ.get("CI"), "browser tests may not be skipped in CI"
-        pytest.skip("Chromium is not installed")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    require(chromium, "Chromium is not installed")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from .support import COUNT, MERGED_COUNT, Site, as_lines, joined, skewed_words
+from .support import COUNT, MERGED_COUNT, Site, as_lines, joined, require, skewed_words
 
 pytestmark = pytest.mark.spark
 PAIRS = [(word, number % 7 and number) for number, word in enumerate(skewed_words(20_000))]
@@ -20,9 +20,7 @@ PAIRS = [(word, number % 7 and number) for number, word in enumerate(skewed_word
 
 @pytest.fixture(scope="module", autouse=True)
 def needs_spark():
-    if not (find_spec("pyspark") and shutil.which("java")):
-        assert not os.environ.get("CI"), "Spark tests may not be skipped in CI"
-        pytest.skip("needs Java and PySpark")
+    require(find_spec("pyspark") and shutil.which("java"), "needs Java and PySpark")
 
 
 @pytest.fixture(scope="module")
@@ -111,7 +109,7 @@ def test_a_killed_attempt_loses_and_doubles_nothing_and_routing_ignores_order(sp
 def test_groups_that_outgrow_memory_are_the_same(api, monkeypatch):
     blocks = [(n % 2, [n % 5, n], ["a", n], ["split"] * (n == 8)) for n in range(40)]
     in_memory = {key: both for key, *both in api.api._cogrouped(iter(blocks))}
-    monkeypatch.setattr(api.api, "MEMORY_MB", 1)
+    monkeypatch.setattr(api.grouping, "MEMORY_MB", 1)
     assert {key: both for key, *both in api.api._cogrouped(iter(blocks))} == in_memory
     assert in_memory["split"] == [[], None]
 

@@ -15,18 +15,19 @@ from urllib.parse import quote, urlencode
 import pytest
 
 from mrskew.formats import ratios
+from mrskew.hadoop.rest import Rest
 from placement.checksum import Checksum
 
 from . import cluster
 from .cluster import daemons, isolation
-from .support import COUNT, MERGED_COUNT, UNEVEN, as_lines, heed_interrupts, skewed_words
+from .faults import launched, release
+from .support import AWKWARD, COUNT, MERGED_COUNT, UNEVEN, as_lines, heed_interrupts, skewed_words, wait_for
 
-pytestmark = pytest.mark.hadoop
+pytestmark = [pytest.mark.hadoop, pytest.mark.xdist_group("uneven")]
 
 FAST, MIDDLE, SLOW = UNEVEN.workers
 MIB = 1 << 20
 ONE_COPY = ["--replication", 1, "--block-size", "1m"]
-AWKWARD = "a b,c[é]+%20#LATEST;="
 
 
 def noise(size):
@@ -121,7 +122,6 @@ def test_a_directory_keeps_the_clusters_replication(uneven):
         uneven.write(f"in/{name}", content)
     (uneven.directory / "in/hollow").mkdir()
     place(uneven, "in", uneven.path(f"{AWKWARD}/"), "--block-size", "1m")
-    uneven.hdfs.resolve = lambda path: path  # it would expand #LATEST
     assert {name: uneven.read(f"{AWKWARD}/in/{name}") for name in files} == files
     assert uneven.listing(f"{AWKWARD}/in") == sorted({"hollow", "below", "empty", "_SUCCESS", AWKWARD})
     assert blocks_by_node(uneven, f"{AWKWARD}/in/{AWKWARD}") == dict.fromkeys(UNEVEN.workers, 4)
@@ -238,13 +238,6 @@ def test_a_job_with_ratios_maps_each_block_once_and_cuts_buckets(uneven):
     assert run.skew()[0] < 0.05 < 0.3 < run.skew("hashed")[0]
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def mid_upload(site):
     """A run that is replacing the file `out`, once it has begun to write."""
     site.stored("out", "earlier")
@@ -309,6 +302,11 @@ def test_a_killed_node_is_named_by_place_and_by_profile(uneven):
             assert f"to the datanode {FAST}" in client.stderr.read()
         assert client.returncode == 1
         assert uneven.listing() == ["out"]
+        # The namenode still sends clients to the dead node, as often as to any other.
+        hdfs = Rest([UNEVEN.namenode_url], uneven.user, timeout=60)
+        for _ in range(12):
+            hdfs.write(uneven.path("probe"), None)
+            assert hdfs.read(uneven.path("out"), 1, 3) == b"arl"
         only_it = ["--skip-node", MIDDLE, "--skip-node", SLOW, "--node-timeout", 6]
         run = uneven.mrskew(
             "profile", uneven.job(COUNT), uneven.write("words", "a\n"), "-o", "saved", *only_it, check=False
@@ -337,6 +335,74 @@ def test_a_full_datanode_is_passed_over(uneven):
         assert uneven.listing() == ["out"]
     finally:
         restart(SLOW)
+
+
+def test_a_namenode_that_hangs_in_the_middle_of_an_upload(uneven):
+    uneven.configure({"ipc.client.rpc-timeout.ms": 3000})
+    namenode = daemon(UNEVEN.master, "NameNode")
+    with mid_upload(uneven) as client:
+        namenode.suspend()
+        try:
+            assert "no answer within 3 s" in client.stderr.read()
+        finally:
+            namenode.resume()
+    assert (client.returncode, uneven.read("out")) == (1, b"earlier")
+
+
+def daemon(node, name):
+    (process,) = (it for it in daemons.processes(UNEVEN, node) if it.cmdline()[-1].endswith(f".{name}"))
+    return process
+
+
+def test_a_node_manager_that_is_lost_after_a_reducer_has_fetched_its_output(uneven):
+    """Each node runs a map, and the first reducer waits with all their output. The node stays lost."""
+    job = uneven.job(
+        MERGED_COUNT
+        + f"""
+    def arrive(self, name, is_time):
+        if "NM_HOST" in os.environ:
+            open(f"{uneven.directory}/{{name}}-{{os.environ['NM_HOST']}}", "a").write("arrived ")
+            while not is_time():
+                time.sleep(0.2)
+
+    def mapper_init(self):
+        self.arrive("map", lambda: len(glob.glob("{uneven.directory}/map-*")) == 3)
+
+    def reducer_init(self):
+        self.arrive("reduce", lambda: os.path.exists("{uneven.directory}/go"))
+    """,
+        top="import glob, os, time",
+    )
+    settings = {
+        "mapreduce.job.maps": 3,
+        "mapreduce.job.am.strict-locality": f"/default-rack/{FAST}",
+        "mapreduce.job.running.reduce.limit": 1,
+        "mapreduce.job.reduce.slowstart.completedmaps": 1,
+        "mapreduce.map.speculative": "false",
+        "mapreduce.reduce.speculative": "false",
+        # Hadoop would wait for minutes for the node to come back.
+        "mapreduce.reduce.shuffle.connect.timeout": 1000,
+        "mapreduce.reduce.shuffle.max-fetch-failures-notifications": 1,
+        "mapreduce.reduce.shuffle.maxfetchfailures": 1,
+        "mapreduce.reduce.shuffle.retry-delay.max.ms": 1000,
+        "yarn.client.nodemanager-connect.max-wait-ms": 2000,
+        "yarn.client.nodemanager-connect.retry-interval-ms": 1000,
+    }
+    words, options = skewed_words(9000, hot_share=0.7), [f"--jobconf={a}={b}" for a, b in settings.items()]
+    source = uneven.stored("in", as_lines(words))
+    with launched(
+        uneven, uneven.command(job, source, "--reducers", 2, *options, "-o", uneven.path("out"))
+    ) as run:
+        wait_for(lambda: list(uneven.directory.glob("reduce-*")), seconds=200)
+        lost = MIDDLE if (uneven.directory / f"reduce-{SLOW}").exists() else SLOW
+        daemon(lost, "NodeManager").send_signal(signal.SIGKILL)
+        release(uneven)
+        said = run.stderr.read()
+        assert run.wait() == 0, said
+    assert uneven.results("out") == Counter(words)
+    assert sum(path.read_text().count("arrived") for path in uneven.directory.glob("map-*")) == 4
+    assert "split over 2 reducers" in said
+    assert "Starting the step again" not in said
 
 
 def test_down_leaves_nothing_after_a_crash(uneven):

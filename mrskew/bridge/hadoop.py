@@ -6,9 +6,12 @@ from typing import Any
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 from mrjob.logs.step import _log_log4j_record
 
-from ..errors import TaskError
+from ..common.drafts import discard
+from ..errors import MrskewError, TaskError
 from ..hadoop.engine import HadoopEngine
+from ..hadoop.site import read_site, timeout_settings
 from ..hadoop.streaming import Client
+from ..hadoop.webhdfs import WebHdfs
 from ..launcher.launch import Counters, Engine, Launch
 from ..launcher.steps import PHASES
 from .runner import BalancedRunner
@@ -17,13 +20,16 @@ from .runner import BalancedRunner
 class HadoopRunner(BalancedRunner, HadoopJobRunner):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._hadoop_engine: HadoopEngine | None = None
+        self._cluster_files: WebHdfs | None = None  # once it may hold the temporary directory
         self._has_uploaded = False
 
     def _new_engine(self, launch: Launch) -> Engine:
         manifest_script = self._manifest_setup_script_path
+        hadoop_bin = tuple(self.get_hadoop_bin())
+        site = read_site(hadoop_bin)
         client = Client(
-            hadoop_bin=tuple(self.get_hadoop_bin()),
+            hadoop_bin=hadoop_bin,
+            timeouts=timeout_settings(site),
             streaming_jar=self.get_hadoop_streaming_jar(),
             temp_dir=self._hadoop_tmp_dir,
             cache_dir=fully_qualify_hdfs_path(".cache/mrskew"),
@@ -41,8 +47,14 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
                 if step.command(phase)
             },
         )
-        self._hadoop_engine = HadoopEngine(launch, client)
-        return self._hadoop_engine
+        self._cluster_files = files = WebHdfs(hadoop_bin, site)
+        self._clean_up_if_killed()
+        try:
+            files.make_temp_directory(client.temp_dir)
+        except MrskewError:
+            self._cluster_files = None  # clearing up would only meet the same fault
+            raise
+        return HadoopEngine(launch, client, site, files)
 
     def _run_spark_or_jar(self, step_num: int) -> Counters:
         is_spark = self._step_type_uses_spark(self._get_step(step_num)["type"])
@@ -59,5 +71,5 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
         return interpretation.get("counters", {})
 
     def _cleanup_hadoop_tmp(self) -> None:
-        if self._hadoop_engine:
-            self._hadoop_engine.remove_temp_dir()
+        if self._cluster_files:
+            discard(self._cluster_files.delete, self._hadoop_tmp_dir)

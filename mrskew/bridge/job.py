@@ -2,12 +2,14 @@
 
 import codecs
 import logging
+import os
 from typing import Any
 
 import mrjob.job
 from mrjob.job import MRJob
 
 from ..common.log import log
+from ..common.redaction import note_secrets
 from ..errors import MrskewError
 from ..launcher.console import reporting_errors
 from ..launcher.launch import Command
@@ -17,8 +19,6 @@ from ..task.failures import blamed
 # mrjob's remarks about its own housekeeping, which would bury the summary or the error.
 _CHATTER = (
     "No configs",
-    "Creating temp",
-    "Removing temp",
     "Looking for",
     "Found ",
     "Falling back",
@@ -85,7 +85,9 @@ class BalancedJob(MRJob):
     def _runner_kwargs(self) -> dict[str, Any]:
         if self._mrskew_command:
             self._mrskew_started.append(type(self))
-        return dict(super()._runner_kwargs(), job=self, is_script=self._mrskew_is_script)
+        options = super()._runner_kwargs()
+        note_secrets([os.environ, vars(self.options), options])  # mrjob is about to log these
+        return dict(options, job=self, is_script=self._mrskew_is_script)
 
 
 def adopt_stock_jobs(command: Command) -> list[type]:

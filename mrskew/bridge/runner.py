@@ -1,8 +1,10 @@
 """What mrskew's runners share. mrjob keeps the options, uploads and clean-up; an engine runs the steps."""
 
+import logging
 import os
+import re
 import shutil
-import stat
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from copy import deepcopy
@@ -13,31 +15,44 @@ from mrjob.conf import combine_jobconfs
 from mrjob.runner import MRJobRunner
 
 from .. import driver
+from ..common.drafts import discard
+from ..common.forks import Janitor
 from ..common.log import log
+from ..common.redaction import note_secrets, redact_record
 from ..errors import MrskewError
 from ..launcher.bundle import bundle_in
 from ..launcher.launch import Counters, Engine, Launch, Study
 from ..launcher.settings import Settings
 from ..launcher.steps import check_strategy, describe_steps
-from ..launcher.summary import StepSummary, format_summary
+from ..launcher.summary import StepSummary
+from ..launcher.summary_text import format_summary
+from ..local.disk import Disk
 from ..task.spec import JobRef
+
+for _name in ("mrskew", "job", "runner", "bin", "hadoop", "local"):
+    logging.getLogger(f"mrjob.{_name}").addFilter(redact_record)
 
 
 class BalancedRunner(MRJobRunner, ABC):
     """Goes before one of mrjob's runners in a class's bases."""
 
     raises_users_errors = False  # rather than StepFailedException
+    _local_tmp_dir: str
 
     def __init__(self, job: Any, is_script: bool, **kwargs: Any) -> None:
+        self._janitors: list[Janitor] = []
+        self._is_script = is_script
         super().__init__(**kwargs)
         self._job_class = type(job)
         self._is_main = is_script and type(job).__module__ == "__main__"
         self._settings = Settings.from_options(job.options)
         hadoop_args = self._opts.get("hadoop_extra_args") or ()
-        self._step_infos = describe_steps(job, self._own_jobconf, hadoop_args, self._settings.reducers)
+        self._step_infos = describe_steps(job, self._own_jobconf, hadoop_args, self._settings)
         if not self._step_infos:
             raise MrskewError(f"{type(job).__name__} has no mapper, reducer or steps")
         check_strategy(self._step_infos, self._settings.strategy)
+        for step in self._step_infos:
+            note_secrets(step.jobconf)
         self._engine: Engine | None = None
         self._summaries: list[StepSummary] = []
 
@@ -47,6 +62,17 @@ class BalancedRunner(MRJobRunner, ABC):
 
     def counters(self) -> list[Counters]:
         return deepcopy(self._engine.counters) if self._engine else []
+
+    def run(self) -> None:
+        try:
+            super().run()
+        finally:
+            if not self._is_script:  # the program may mean to keep the files, and never call cleanup()
+                self._dismiss_janitors()
+
+    def cleanup(self, mode: Any = None) -> None:
+        super().cleanup(mode)
+        self._dismiss_janitors()
 
     def study(self, study: Study, path: str | None) -> str:
         self._create_dir_archives()
@@ -59,7 +85,7 @@ class BalancedRunner(MRJobRunner, ABC):
 
     def cat_output(self) -> Iterator[bytes]:
         """In part order, where stock mrjob's is the directory's."""
-        if not (self._engine and self.get_output_dir()):
+        if not (self._engine and self._ran_job):
             raise ValueError("Run the job before streaming output")
         return self._engine.read_output()
 
@@ -76,8 +102,7 @@ class BalancedRunner(MRJobRunner, ABC):
         self._summaries = driver.run_job(self._engine, launch)
 
     def _launch(self) -> Launch:
-        temp_dir = os.path.abspath(self._get_local_tmp_dir())
-        os.chmod(temp_dir, stat.S_IRWXU)
+        temp_dir = self._get_local_tmp_dir()
         python = self._task_interpreter()  # this may add a setup script to the files below
         script = self._working_dir_mgr.name("file", self._script_path) if self._script_path else ""
         class_name = None if self._is_main else self._job_class.__qualname__
@@ -103,6 +128,39 @@ class BalancedRunner(MRJobRunner, ABC):
             has_own_python=any(map(self._opts.get, ("python_bin", "task_python_bin", "py_files", "setup"))),
             run_stock_step=self._run_stock_step,
         )
+
+    def _get_local_tmp_dir(self) -> str:
+        """mrjob's would be readable by all, under a name that can be guessed."""
+        if not self._local_tmp_dir:
+            parent = os.path.abspath(self._opts["local_tmp_dir"] or tempfile.gettempdir())
+            os.makedirs(parent, exist_ok=True)
+            self._local_tmp_dir = os.path.join(parent, f"{self._job_key}.{os.urandom(4).hex()}")
+            log.debug("Temporary files go to %s", self._local_tmp_dir)
+            self._clean_up_if_killed()
+            os.mkdir(self._local_tmp_dir, 0o700)
+        return self._local_tmp_dir
+
+    def _cleanup_local_tmp(self) -> None:
+        if self._local_tmp_dir:
+            discard(Disk().delete, self._local_tmp_dir)
+        self._local_tmp_dir = ""
+
+    def _clean_up_if_killed(self) -> None:
+        """It covers what the runner has so far."""
+        self._janitors.append(Janitor(super().cleanup))
+
+    def _dismiss_janitors(self) -> None:
+        while self._janitors:
+            self._janitors.pop().dismiss()
+
+    def _label(self) -> str:
+        """It becomes part of paths, among them some that Hadoop takes for globs or URIs."""
+        return re.sub(r"[^\w-]", "_", super()._label(), flags=re.ASCII)
+
+    def _obfuscate_opt(self, name: str, value: Any) -> Any:
+        """mrjob shows every option to this before it logs any."""
+        note_secrets(value, name)
+        return value
 
     def _task_interpreter(self) -> tuple[str, ...]:
         self._create_setup_wrapper_scripts()

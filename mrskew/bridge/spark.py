@@ -7,7 +7,7 @@ from typing import Any
 
 from ..errors import MrskewError
 from ..launcher.launch import Engine, Launch
-from ..local.engine import LocalEngine
+from ..local.engine import files_named
 from .local import LocalRunner
 
 
@@ -27,7 +27,8 @@ class SparkRunner(LocalRunner):
         except ImportError as error:
             raise MrskewError(f"-r spark needs PySpark ({error}): pip install 'mrskew[spark]'") from None
         # A missing input is reported before the seconds that a JVM takes to start.
-        LocalEngine(launch, "inline", cores=1).input_files(launch.steps[0])
+        for pattern in launch.inputs:
+            files_named(pattern)
         spark = SparkContext._active_spark_context
         if not spark:
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
@@ -46,6 +47,7 @@ class SparkRunner(LocalRunner):
         if master.startswith("local"):
             settings |= {
                 "spark.ui.enabled": "false",
+                "spark.local.dir": launch.temp_dir,  # Spark's own shuffle directories are not private
                 "spark.driver.host": "127.0.0.1",
                 "spark.driver.bindAddress": "127.0.0.1",
             }

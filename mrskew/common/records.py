@@ -38,6 +38,8 @@ def decompressed(stream: BinaryIO, path: str) -> Iterator[bytes]:
         source = bz2.open(stream)  # noqa: SIM115
     try:
         yield from chunks(source)
+    except PathError:
+        raise
     except (EOFError, OSError, zlib.error) as error:
         raise PathError(f"cannot read {path}: {error}") from None
 

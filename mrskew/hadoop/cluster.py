@@ -13,9 +13,9 @@ from ..task.record import read_records
 from .diagnosis import diagnose
 from .jobs import JobBuilder
 from .node import RECORD_PREFIX
-from .shell import HadoopShell
 from .site import Site
 from .streaming import Client, StreamingJob, submit
+from .webhdfs import WebHdfs
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Cluster:
     launch: Launch
     client: Client
     site: Site
-    fs: HadoopShell
+    fs: WebHdfs
     jobs: JobBuilder
     workspace: Workspace  # for the tasks that run on the launcher
 

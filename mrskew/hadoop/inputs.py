@@ -1,6 +1,7 @@
 """Finds a job's inputs, and copies those on this machine to the cluster."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,14 +9,16 @@ from pathlib import Path
 
 from ..common.files import InputFile, files_under, is_remote, local_path, matches
 from ..errors import PathError
-from .shell import HadoopShell, literal
+from .paths import as_input, is_glob, literal
+from .shell import HadoopShell
 
 
 @dataclass(frozen=True)
 class Input:
-    pattern: str  # as the user gave it
+    pattern: str  # as the user gave it, or as a glob that matches just that
     files: list[InputFile]  # where they are now
     copies: list[str]  # if that is on this machine: each one's name below the upload directory
+    is_listed: bool = True  # if not, an input format may know what to make of it
 
 
 def find_inputs(patterns: Sequence[str], fs: HadoopShell, must_exist: bool) -> list[Input]:
@@ -26,9 +29,11 @@ def find_inputs(patterns: Sequence[str], fs: HadoopShell, must_exist: bool) -> l
             inputs.append(Input(pattern, list(copies.values()), list(copies)))
         else:
             found = fs.files(pattern)
+            if found is None and is_glob(pattern) and (found := fs.files(literal(pattern))) is not None:
+                pattern = literal(pattern)
             if found is None and must_exist:
                 raise PathError(f"input path {pattern} does not exist")
-            inputs.append(Input(pattern, found or [], []))
+            inputs.append(Input(pattern, found or [], [], found is not None))
     return inputs
 
 
@@ -52,16 +57,16 @@ def upload(
                 link.symlink_to(named.files[at].path)
                 copies.append(f"{uri}/{named.copies[at]}")
         elif len(taken) == len(named.files):
-            paths.append(named.pattern)
+            paths.append(as_input(named.pattern) if named.is_listed else named.pattern)
         else:
-            paths += [as_input(named.files[at].path) for at in taken]
+            paths += [as_input(literal(named.files[at].path)) for at in taken]
     if as_manifest:
         uris = copies + [file.path for file in files if is_remote(file.path)]
         (local_dir / "manifest").write_text("".join(f"{line}\n" for line in uris), encoding="utf-8")
     elif paths and not copies:
         return paths
-    fs.upload(local_dir, uri)
-    return [as_input(f"{uri}/manifest")] if as_manifest else [*paths, as_input(uri)]
+    fs.upload(uri, local_dir)
+    return [as_input(literal(f"{uri}/manifest"))] if as_manifest else [*paths, as_input(literal(uri))]
 
 
 def _copies(paths: list[str], number: int) -> dict[str, InputFile]:
@@ -70,13 +75,8 @@ def _copies(paths: list[str], number: int) -> dict[str, InputFile]:
         for file in files_under(path):
             # Mappers tell inputs apart by name, so names are kept as far as Hadoop allows.
             names = Path(file.path).relative_to(os.path.dirname(path)).parts
-            name = "/".join(name.lstrip("._").replace(":", "-") or "input" for name in names)
+            name = "/".join(re.sub("[:\ud800-\udfff]", "-", name.lstrip("._")) or "input" for name in names)
             if (copy := f"{number}-{match}/{name}") in copies:
                 copy = f"{number}-{match}-{len(copies)}/{name}"
             copies[copy] = file
     return copies
-
-
-def as_input(uri: str) -> str:
-    """One of mrskew's own paths for -input, which splits at commas and has no escape for them."""
-    return literal(uri).replace(",", "?")

@@ -22,6 +22,7 @@ from .streaming import KEY_FIELD_PARTITIONER, Client, StreamingJob, command_line
 
 _PLAIN = re.compile(r"[A-Za-z0-9_.+-]+")
 _MANIFEST_FORMAT = "org.apache.hadoop.mapred.lib.NLineInputFormat"
+_COMBINING_FORMAT, _COMBINED_BYTES = "org.apache.hadoop.mapred.lib.CombineTextInputFormat", 64 << 20
 _PARTITION_BY = "mapreduce.partition.keypartitioner.options"
 # Settings with which a job changes how its output is written.
 _OUTPUT_SETTINGS = ("stream.reduce.output", "stream.map.output", "stream.num.reduce", "textoutputformat")
@@ -39,11 +40,11 @@ class JobBuilder:
     ) -> StreamingJob:
         reducers = partition_map.reducers
         work: dict[Phase, Task | str] = {
-            "mapper": MapTask(step.number, partition_map, step.brief),
+            "mapper": MapTask(step.number, partition_map, step.brief, may_be_rerun=True),
             "reducer": ReduceTask(step.number, partition_map, step.brief, bool(self._launch.settings.report)),
         }
         job = self._job(step, work, inputs, output, reducers, partition_by=f"-k1.1,1.{LABEL_WIDTH}")
-        # A retried map must deal out a split key's records as before, even if it loops over a set.
+        # So that a retried map deals out a split key's records as before, even if it loops over a set.
         return replace(job, cmdenv={"PYTHONHASHSEED": "0"} | job.cmdenv) if partition_map.splits else job
 
     def plain(self, step: StepInfo, inputs: Sequence[str], output: str) -> StreamingJob:
@@ -67,6 +68,18 @@ class JobBuilder:
         job = self._job(step, {"mapper": task}, inputs, output, reducers=0)
         as_text = {"stream.map.output": "keyonlytext", "mapreduce.output.fileoutputformat.compress": "false"}
         return replace(job, settings=job.settings | as_text, flags=job.flags | {"-outputformat": None})
+
+    def combining_files(self, job: StreamingJob) -> StreamingJob:
+        """With Hadoop's format for many small files, unless the job has its own."""
+        if self._client.has_own_input_format:
+            return job
+        settings = {
+            "mapreduce.input.fileinputformat.split.maxsize": str(_COMBINED_BYTES),
+            "stream.map.input.ignoreKey": "true",  # or each line would come with its offset
+        }
+        return replace(
+            job, settings=settings | job.settings, flags=job.flags | {"-inputformat": _COMBINING_FORMAT}
+        )
 
     def writes_plain_text(self, step: StepInfo) -> bool:
         """Whether the job leaves it to the output protocol alone what the step's lines look like."""
@@ -119,6 +132,7 @@ class JobBuilder:
         archives = {aliases.get(name, name): path for name, path in launch.archives.items()}
         if step.has_batch_mapper and not isinstance(work["mapper"], str):
             archives[PYARROW_DIR] = self._shipping.pyarrow
+        spaced = {name: value for name, value in launch.cmdenv.items() if " " in value}
         commands: dict[str, str] = {}
         for phase, task in work.items():
             if isinstance(task, str):
@@ -127,7 +141,7 @@ class JobBuilder:
             order = f"mrskew-{phase}.order"
             files[order] = str(folder / order)
             is_recorded = bool(launch.settings.report) and phase != "combiner"  # which is part of a map
-            node_order = NodeOrder(task, launch.job, aliases, errors_dir, self._webhdfs, is_recorded)
+            node_order = NodeOrder(task, launch.job, aliases, errors_dir, self._webhdfs, is_recorded, spaced)
             write_order(files[order], work_on_node, node_order)
             is_raw = step.reads_whole_files and phase == "mapper"
             commands[phase] = command_line(
@@ -142,6 +156,9 @@ class JobBuilder:
         settings = {
             "mapreduce.job.name": f"{launch.name} step {step.number + 1}",
             "mapreduce.input.fileinputformat.input.dir.recursive": "true",
+            # Streaming exports each setting, even the list of inputs. Linux refuses one over 128 KB.
+            "stream.jobconf.truncate.limit": "100000",
+            **self._client.timeouts,
         }
         if launch.settings.ratios:
             settings |= uneven.SETTINGS

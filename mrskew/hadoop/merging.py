@@ -14,9 +14,8 @@ from ..planning.partition_map import PartitionMap
 from ..task.loads import ReducerReport
 from ..task.spec import PARTIALS_PREFIX, part_name
 from .cluster import Cluster
-from .inputs import as_input
 from .node import SIDE_DIR
-from .shell import literal
+from .paths import as_input, literal
 
 LARGEST_LAUNCHER_MERGE = 64 << 20
 
@@ -45,7 +44,7 @@ def merge(
     log.info("Merging split keys with a job on the cluster...")
     merged = f"{output}/{SIDE_DIR}/merged"
     reducers = min(len(partition_map.splits), ceil(size / LARGEST_LAUNCHER_MERGE))
-    partials = as_input(f"{output}/{SIDE_DIR}") + f"/{PARTIALS_PREFIX}*"
+    partials = as_input(f"{literal(output)}/{SIDE_DIR}/{PARTIALS_PREFIX}*")
     cluster.run(cluster.jobs.merge(step, reducers, partials, merged), [], counters)
     for part in cluster.fs.files(literal(merged)) or ():
         # An output format may have chosen the name, and even a subdirectory.
@@ -84,7 +83,7 @@ def _merge_here(
     part = Path(cluster.workspace.new_directory("merged"), part_name(number))
     own_counters: Counters = {}
     cluster.workspace.merge(step, partials, str(part), own_counters, json_protocol)
-    cluster.fs.upload(part, f"{output}/{part.name}")
+    cluster.fs.upload(f"{output}/{part.name}", part)
     add_counters(counters, own_counters)
 
 

@@ -6,7 +6,6 @@ them together with its output, and from one attempt only.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,19 +24,20 @@ from ..task.parcels import sender, unwrapped
 from ..task.perform import perform, tune_process
 from ..task.record import TaskRecord, recording, stage_of
 from ..task.spec import REPORT_PREFIX, JobRef, Received, Shuffle, Task
-from .shell import literal
+from .paths import literal, path_of
+from .shell import last_line
 
 SIDE_DIR = "_mrskew"
 RECORD_PREFIX = "record-"
 PYARROW_DIR = "mrskew-pyarrow"
-_TIMEOUT = 120
 _HEARTBEAT_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class WebHdfsAddress:
-    url: str
+    urls: tuple[str, ...]  # of the namenodes
     user: str
+    timeout: float
     filesystems: tuple[str, ...]  # the URI authorities that mean this HDFS
 
     def serves(self, uri: str) -> bool:
@@ -53,10 +53,7 @@ class NodeOrder:
     errors_dir: str
     webhdfs: WebHdfsAddress | None
     is_recorded: bool
-
-
-def path_of(uri: str) -> str:
-    return "/" + uri.partition("://")[2].partition("/")[2]
+    variables: dict[str, str]  # those with spaces, at which Streaming cuts what -cmdenv gives it
 
 
 def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
@@ -65,6 +62,7 @@ def work_on_node(order: NodeOrder, arguments: list[str]) -> None:
     stdout = open(os.dup(1), "wb", buffering=1 << 16)  # noqa: SIM115
     os.dup2(2, 1)
     sys.stdout = sys.stderr
+    os.environ.update(order.variables)
     side_dir = tempfile.mkdtemp(dir=os.getcwd())
     for name, alias in order.aliases.items():
         if not os.path.lexists(name):  # a combiner shares its mapper's directory
@@ -130,38 +128,30 @@ def _setting(name: str) -> str:
 
 def _upload(file: Path, uri: str, webhdfs: WebHdfsAddress | None) -> None:
     if webhdfs and webhdfs.serves(uri):
-        try:
-            return _upload_over_http(file, uri, webhdfs)
-        except OSError as error:
-            print(f"WebHDFS failed ({error}); using Hadoop's own client", file=sys.stderr)
+        for namenode in webhdfs.urls:
+            try:
+                return _upload_over_http(file, uri, namenode, webhdfs)
+            except OSError as error:
+                print(f"WebHDFS failed at {namenode} ({error})", file=sys.stderr)
     # Every container has Java, Hadoop's classes on its CLASSPATH, and the job's credentials.
-    java = (
-        os.path.join(os.environ["JAVA_HOME"], "bin", "java")
-        if "JAVA_HOME" in os.environ
-        else shutil.which("java")
-    )
-    command = [java or "java", "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+    java = os.path.join(os.environ["JAVA_HOME"], "bin", "java") if "JAVA_HOME" in os.environ else "java"
+    command = [java, "-Xmx128m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
     command += ["org.apache.hadoop.fs.FsShell", "-put", "-f", "-", literal(uri)]
     try:
         with open(file, "rb") as content:
-            subprocess.run(
-                command, stdin=content, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=True
-            )
-    except (OSError, subprocess.CalledProcessError) as error:
-        detail = (
-            error.output.decode(errors="replace")
-            if isinstance(error, subprocess.CalledProcessError)
-            else error
-        )
-        raise TaskError(f"a task could not write {uri}: {detail}") from None
+            done = subprocess.run(command, stdin=content, capture_output=True, text=True, errors="replace")
+    except OSError as error:
+        raise TaskError(f"a task could not write {uri}: {error}") from None
+    if done.returncode:
+        raise TaskError(f"a task could not write {uri}: {last_line(done.stderr)}")
 
 
-def _upload_over_http(file: Path, uri: str, webhdfs: WebHdfsAddress) -> None:
+def _upload_over_http(file: Path, uri: str, namenode: str, webhdfs: WebHdfsAddress) -> None:
     from http.client import HTTPConnection, HTTPException
 
     def put(url: str, expected: int, body: object = None, size: int = 0) -> str:
         address = urlsplit(url)
-        connection = HTTPConnection(address.netloc, timeout=_TIMEOUT)
+        connection = HTTPConnection(address.netloc, timeout=webhdfs.timeout)
         try:
             connection.request("PUT", f"{address.path}?{address.query}", body, {"Content-Length": str(size)})  # type: ignore[arg-type]
             reply = connection.getresponse()
@@ -174,6 +164,6 @@ def _upload_over_http(file: Path, uri: str, webhdfs: WebHdfsAddress) -> None:
         return reply.getheader("Location", "")
 
     query = urlencode({"op": "CREATE", "overwrite": "true", "user.name": webhdfs.user})
-    datanode = put(f"{webhdfs.url}/webhdfs/v1{quote(path_of(uri))}?{query}", 307)
+    datanode = put(f"{namenode}/webhdfs/v1{quote(path_of(uri))}?{query}", 307)
     with open(file, "rb") as content:
         put(datanode, 201, content, file.stat().st_size)

@@ -19,7 +19,6 @@ from ..task.sample import Sample
 from ..task.spec import SampleTask
 from .cluster import Cluster
 from .rest import Rest
-from .webhdfs import WebHdfs
 
 # Compressed files are sampled from end to end; more than this is not pulled through the launcher.
 LARGEST_STREAMED_SAMPLE = 256 << 20
@@ -53,10 +52,7 @@ def sample(
 
 
 def _reader(cluster: Cluster, step: StepInfo, task: SampleTask) -> Reader | None:
-    has_own_format = cluster.client.input_format or {"-inputformat", "-inputreader"} & set(
-        cluster.client.extra_args
-    )
-    if (step.number == 0 and has_own_format) or any(
+    if (step.number == 0 and cluster.client.has_own_input_format) or any(
         file.path.endswith(HADOOP_ONLY_SUFFIXES) for file in task.files
     ):
         return None
@@ -65,12 +61,7 @@ def _reader(cluster: Cluster, step: StepInfo, task: SampleTask) -> Reader | None
         return LocalReader()
     if sum(file.size for file in remote if is_compressed(file.path)) > LARGEST_STREAMED_SAMPLE:
         return None
-    fs = cluster.fs
-    return (
-        LocalAndHdfs(fs.rest)
-        if isinstance(fs, WebHdfs) and all(fs.address.serves(f.path) for f in remote)
-        else None
-    )
+    return LocalAndHdfs(cluster.fs.rest) if all(cluster.fs.serves(file.path) for file in remote) else None
 
 
 def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs: list[str]) -> Sample:
@@ -83,7 +74,8 @@ def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs:
         probing = sample_size.in_one_pass(size or 1 << 30, task.reducers, step.is_bulk)
     output = f"{cluster.client.temp_dir}/sample-{uuid.uuid4().hex}"
     try:
-        cluster.run(cluster.jobs.trial(step, replace(task, files=(), source=probing), inputs, output), [], {})
+        job = cluster.jobs.trial(step, replace(task, files=(), source=probing), inputs, output)
+        cluster.run(cluster.jobs.combining_files(job) if step.combines(task.files) else job, [], {})
     except TaskError as error:
         return Sample.failed(str(error))
 

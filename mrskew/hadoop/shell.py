@@ -3,35 +3,26 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
 from ..common.files import InputFile, is_hidden
-from ..common.log import log
 from ..errors import MrskewError, PathError
+from .paths import literal
+from .site import Site, timeout_settings
 
 _LISTED = re.compile(r"^([-d])[-\w+]{9,10} +\S+ +.*? +(\d+) \d{4}-\d\d-\d\d \d\d:\d\d (.+)$", re.MULTILINE)
-GLOB_CHARACTERS = re.compile(r"[\\*?\[\]{}]")
-
-
-def literal(uri: str) -> str:
-    """Hadoop expands globs in most paths that it is given."""
-    return GLOB_CHARACTERS.sub(r"\\\g<0>", uri)
-
-
-def discard(delete: Callable[[str], None], uri: str) -> None:
-    """For clearing up, where a failure must not hide the error that led there."""
-    try:
-        delete(uri)
-    except PathError as error:
-        log.warning("Could not remove %s", error)
 
 
 class HadoopShell:
-    def __init__(self, hadoop_bin: Sequence[str]) -> None:
-        self._fs = [*hadoop_bin, "fs"]
+    def __init__(self, hadoop_bin: Sequence[str], site: Site) -> None:
+        self._fs = [
+            *hadoop_bin,
+            "fs",
+            *(f"-D{name}={value}" for name, value in timeout_settings(site).items()),
+        ]
 
     def files(self, pattern: str) -> list[InputFile] | None:
         """The files that a path or glob gives as a job's input, or None if it matches nothing."""
@@ -53,22 +44,29 @@ class HadoopShell:
     def exists(self, uri: str) -> bool:
         return self._run("-ls", "-d", literal(uri), may_be_missing=True) is not None
 
+    def names(self, uri: str, prefix: str) -> list[str]:
+        listing = self._run("-ls", "-d", f"{literal(uri.removesuffix('/'))}/{prefix}*", may_be_missing=True)
+        return [path.rpartition("/")[2] for *_, path in _LISTED.findall(listing or "")]
+
     def make_directory(self, uri: str, private: bool = False) -> None:
         self._run("-mkdir", "-p", literal(uri))
         if private:
             self._run("-chmod", "700", literal(uri))
 
-    def upload(self, source: Path, uri: str) -> None:
+    def upload(self, uri: str, source: Path) -> None:
         """Copies a file or a directory, following links, to a path that does not exist yet."""
         self._run("-put", source.as_uri(), literal(uri))
 
     def download(self, uri: str, prefix: str, directory: Path) -> None:
         """Copies the files in `uri` that start with `prefix`, if any, into an existing directory."""
-        self._run("-get", f"{literal(uri)}/{prefix}*", directory.as_uri(), may_be_missing=True)
+        self._run("-get", "-f", f"{literal(uri)}/{prefix}*", directory.as_uri(), may_be_missing=True)
 
     def move(self, uri: str, destination: str) -> None:
         """As `mv -n`: into `destination` if that is a directory, and never over anything."""
         self._run("-mv", literal(uri), literal(destination))
+
+    def move_into(self, uri: str, directory: str) -> None:
+        self.move(uri, directory)
 
     def delete(self, uri: str) -> None:
         self._run("-rm", "-R", "-f", "-skipTrash", literal(uri))
@@ -87,7 +85,7 @@ class HadoopShell:
                 cat.kill()  # the caller wanted only the start
             elif cat.wait():
                 errors.seek(0)
-                raise PathError(f"cannot read {uri}: {_last_line(errors.read().decode(errors='replace'))}")
+                raise PathError(f"cannot read {uri}: {last_line(errors.read().decode(errors='replace'))}")
 
     def _run(self, *arguments: str, may_be_missing: bool = False) -> str | None:
         try:
@@ -104,9 +102,9 @@ class HadoopShell:
             return done.stdout
         if may_be_missing and "No such file or directory" in done.stderr:
             return None
-        raise PathError(f"`hadoop fs {' '.join(arguments)}` failed: {_last_line(done.stderr)}")
+        raise PathError(f"`hadoop fs {' '.join(arguments)}` failed: {last_line(done.stderr)}")
 
 
-def _last_line(text: str) -> str:
+def last_line(text: str) -> str:
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("\t")]
     return lines[-1] if lines else "it gave no reason"

@@ -10,14 +10,14 @@ import re
 import sysconfig
 import zipfile
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
+from ..common.forks import cleared_by
 from ..common.log import log
 from ..errors import PathError
 from ..launcher.bundle import bundle_in, sources, write_bundle
 from ..launcher.launch import Launch
-from .shell import HadoopShell
 from .webhdfs import WebHdfs
 
 # Of no use to a mapper, and not linked to the rest.
@@ -25,12 +25,12 @@ _LEFT_OUT = re.compile(r"^(tests|include|includes|src)/|flight|\.(pyx|pxd|pxi|py
 
 
 class Shipping:
-    def __init__(self, launch: Launch, fs: HadoopShell, cache_dir: str) -> None:
+    def __init__(self, launch: Launch, fs: WebHdfs, cache_dir: str) -> None:
         self._launch, self._fs, self._cache_dir = launch, fs, cache_dir
 
     @cached_property
     def bundle(self) -> str:
-        if not isinstance(self._fs, WebHdfs):  # looking would cost a JVM, and sending it costs less
+        if not self._fs.address:  # looking would cost a JVM, and sending it costs less
             return bundle_in(self._launch.temp_dir)
         digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources().values())).hexdigest()[:16]
         return self._cached(f"mrskew-{digest}", lambda path: write_bundle(path, with_bytecode=True))
@@ -56,12 +56,9 @@ class Shipping:
     def _publish(self, local: Path, uri: str) -> None:
         draft = f"{uri}.{self._launch.name}"
         self._fs.make_directory(self._cache_dir)
-        try:
-            self._fs.upload(local, draft)
+        with cleared_by(partial(self._fs.delete, draft)):
+            self._fs.upload(draft, local)
             self._fs.move(draft, uri)
-        except BaseException:
-            self._fs.delete(draft)
-            raise
 
 
 def _write_pyarrow(path: str) -> None:

@@ -8,7 +8,12 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
+from ..errors import MrskewError
+
 Site = dict[str, str]
+TIMEOUT_NAME = "ipc.client.rpc-timeout.ms"
+_USUAL_TIMEOUT = 120
+_MOST_SUBSTITUTIONS = 20  # as in Hadoop
 
 
 def read_site(hadoop_bin: Sequence[str]) -> Site:
@@ -21,15 +26,42 @@ def read_site(hadoop_bin: Sequence[str]) -> Site:
     for name in ("core", "hdfs", "yarn", "mapred"):
         try:
             properties = ElementTree.parse(directory / f"{name}-site.xml").iter("property")
-        except (OSError, ElementTree.ParseError):
+        except OSError:
             continue
+        except (ElementTree.ParseError, LookupError, ValueError) as error:
+            raise MrskewError(f"{directory}/{name}-site.xml is not valid XML: {error}") from None
         site |= {
             entry.findtext("name", "").strip(): entry.findtext("value", "").strip() for entry in properties
         }
-    return {
-        name: re.sub(r"\$\{([^}]+)\}", lambda found: site.get(found[1], found[0]), value)
-        for name, value in site.items()
-    }
+    site = {name: _expanded(value, site) for name, value in site.items()}
+    try:
+        urlsplit(site.get("fs.defaultFS", ""))
+    except ValueError as error:
+        raise MrskewError(f"fs.defaultFS in {directory} is not a URI: {error}") from None
+    return site
+
+
+def timeout_of(site: Site) -> float:
+    """How many seconds any one request may go unanswered."""
+    stated = site.get(TIMEOUT_NAME, "")
+    return (int(stated) / 1000 if re.fullmatch("[0-9]{1,10}", stated) else 0) or _USUAL_TIMEOUT
+
+
+def timeout_settings(site: Site) -> dict[str, str]:
+    """For Hadoop's own clients. Before 3.4 they wait for ever, and they try 45 times to connect."""
+    retries = "ipc.client.connect.max.retries.on.timeouts"
+    return {TIMEOUT_NAME: str(round(1000 * timeout_of(site))), retries: site.get(retries, "5")}
+
+
+def _expanded(value: str, site: Site) -> str:
+    def meaning(variable: re.Match[str]) -> str:
+        if found := re.fullmatch(r"env\.(\w+)(?::?-(.*))?", variable[1]):
+            return os.environ.get(found[1]) or found[2] or variable[0]
+        return site.get(variable[1], variable[0])
+
+    for _ in range(_MOST_SUBSTITUTIONS):
+        value = re.sub(r"\$\{([^}$ ]+)\}", meaning, value, count=1)
+    return value
 
 
 def webhdfs_urls(site: Site) -> list[str]:

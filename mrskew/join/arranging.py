@@ -1,16 +1,15 @@
 """On the launcher: tells a join's files apart, and chooses between a broadcast and a shuffle."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from math import ceil
 
 from ..common.files import InputFile, is_remote
 from ..common.records import HADOOP_ONLY_SUFFIXES, as_stream, decompressed, normalised
-from ..errors import TaskError
-from ..launcher import balancing
+from ..common.threads import in_threads
 from ..launcher.launch import Engine
+from ..launcher.sampling import take_samples
 from ..launcher.settings import Settings
 from ..launcher.steps import SMALLEST_SPLIT_NAME, StepInfo
 from ..planning import joins
@@ -42,26 +41,19 @@ def briefed(engine: Engine, step: StepInfo) -> StepInfo:
     return _with_splits_of(smallest, step) if smallest else unsplit(step)
 
 
-def arranged(engine: Engine, step: StepInfo, settings: Settings) -> tuple[StepInfo, str | None]:
-    """The step as it is to run, and a remark for the summary if it has no reducers."""
+def arranged(engine: Engine, step: StepInfo, settings: Settings) -> StepInfo:
+    """The step as it is to run."""
     brief: Brief = step.brief
     sizes = [sum(source.file.text_size for source in brief.on(side)) for side in SIDES]
     step = replace(step, growth=_growth(engine, step, settings, sizes))
     reducers = step.reducers or engine.default_reducers(step, round(step.growth * sum(sizes)))
     for side in sorted([RIGHT, LEFT], key=sizes.__getitem__):
         if texts := _to_broadcast(engine, step, settings, side, sizes):
-            step = replace(step.without_reducers(), brief=replace(brief, broadcast=texts))
             size = sum(map(len, texts.values()))
-            return (
-                step,
-                f"no shuffle, since every mapper was given the {SIDE_NAMES[side]} side ({size:,} bytes)",
-            )
+            remark = f"no shuffle, since every mapper was given the {SIDE_NAMES[side]} side ({size:,} bytes)"
+            return replace(step.without_reducers(remark), brief=replace(brief, broadcast=texts))
     buckets = max(1, min(ceil(min(sizes) / reducers / _BUCKET_BYTES), _MOST_BUCKETS // reducers))
-    return replace(step, brief=replace(brief, buckets=buckets)), None
-
-
-def needs_whole_files(step: StepInfo, error: TaskError) -> bool:
-    return not step.brief.reads_whole_files and step.definition.may_have_cut_a_record(str(error))
+    return replace(step, brief=replace(brief, buckets=buckets))
 
 
 def unsplit(step: StepInfo) -> StepInfo:
@@ -82,7 +74,7 @@ def _growth(engine: Engine, step: StepInfo, settings: Settings, sizes: list[int]
     matters = (may_add_reducers or min(sizes) <= BROADCAST_MB * 1e6) and step.definition.how.forms_pairs
     if not matters or step.reducers or settings.asks_for_shuffle or sizes[LEFT] * sizes[RIGHT] < _FEW_PAIRS:
         return 1
-    samples = balancing.take_samples(engine, step, step.brief.files, settings, 2, pilot_only=True)
+    samples = take_samples(engine, step, step.brief.files, settings, 2, pilot_only=True)
     if samples[-1].failure:
         return 1
     rows = sum(sample.tally.records * sample.tally.scale for sample in samples)
@@ -124,10 +116,7 @@ def _to_broadcast(
 
 def _heads(engine: Engine, files: list[InputFile]) -> Iterator[bytes]:
     head = partial(_start, engine, size=_HEAD_BYTES)
-    with ThreadPoolExecutor(8) as pool:
-        for start in range(0, len(files), 256):  # not all at once, since each is held until it is used
-            some = files[start : start + 256]
-            yield from (pool.map if is_remote(some[0].path) else map)(head, some)
+    return (in_threads if any(is_remote(file.path) for file in files) else map)(head, files)
 
 
 def _start(engine: Engine, file: InputFile, size: int) -> bytes:

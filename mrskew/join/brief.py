@@ -11,6 +11,9 @@ from ..common.files import InputFile
 from ..errors import TaskError
 from ..planning.join_kinds import SIDES
 
+# Keys and their rows, as Latin-1 with no line feed. The key "" is the empty key, which matches nothing.
+Batch = tuple[list[str], list[str]]
+
 
 @dataclass(frozen=True)
 class Source:

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Iterator
 from operator import itemgetter
 
 from ..errors import TaskError
-from ..planning.join_kinds import LEFT, Batch
+from ..planning.join_kinds import LEFT
 from ..task.failures import shown
 from ..task.feed import Feed
+from .brief import Batch
 from .csv_layout import Layout, not_utf8
 
 MAX_RECORD_BYTES = 16 << 20  # where it has quotes

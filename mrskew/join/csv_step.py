@@ -8,10 +8,10 @@ from typing import Any, BinaryIO
 
 from ..common.files import InputFile
 from ..errors import MrskewError
-from ..planning.join_kinds import LEFT, SIDE_NAMES, SIDES, Batch
+from ..planning.join_kinds import LEFT, SIDE_NAMES, SIDES
 from ..task.feed import Feed
 from . import csv_rows
-from .brief import Brief, Source
+from .brief import Batch, Brief, Source
 from .csv_layout import Layout, layouts
 from .matching import Output
 from .step import Heads, JoinStep, lots

@@ -8,13 +8,13 @@ from typing import Any, BinaryIO
 from ..errors import MrskewError
 from ..job import SkewJob
 from ..launcher.settings import checked
-from ..planning.join_kinds import KINDS, LEFT, SIDE_NAMES, Batch
+from ..planning.join_kinds import KINDS, LEFT, SIDE_NAMES
 from ..task.encoding import Pairs, block_reader, protocol_lines, write_pairs
 from ..task.failures import blamed, shown
 from ..task.feed import Feed
 from ..task.ordering import code, readable
 from ..task.progress import Cursor
-from .brief import Brief, Source
+from .brief import Batch, Brief, Source
 from .matching import Output
 from .step import JoinStep, lots
 

@@ -7,9 +7,10 @@ from itertools import chain, compress, repeat
 from operator import add, mul, not_
 from typing import Any, Protocol
 
-from ..planning.join_kinds import LEFT, Batch, How
+from ..planning.join_kinds import LEFT, How
 from ..task import progress
 from ..task.loads import LoadMeter
+from .brief import Batch
 
 _COUNTED_KEYS = 1 << 15
 

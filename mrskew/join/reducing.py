@@ -6,13 +6,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
 
-from ..planning.join_kinds import LEFT, RIGHT, SIDES, Batch, How
+from ..planning.grid import Grid
+from ..planning.join_kinds import LEFT, RIGHT, SIDES, How
 from ..planning.partition_map import PartitionMap, slots_of
 from ..task import progress
 from ..task.loads import LoadMeter
 from ..task.spec import Context
+from .brief import Batch
 from .matching import Matcher, Output
-from .routing import EMPTY_KEYS, HEAD, ROW_BYTES, SEEN_KEYS, Grid, decoded, encoded
+from .routing import EMPTY_KEYS, HEAD, ROW_BYTES, SEEN_KEYS, decoded, encoded
 
 TABLE_BYTES = 64 << 20
 _FAN_OUT = 17

@@ -1,22 +1,18 @@
-"""A join's map side: sends each row to the reducers that may hold its matches.
-
-A split key's reducers form a grid of bands. A left row is dealt to one band and copied to all of that band's
-reducers. A right row is dealt to one reducer in every band. So each left row meets each right row once.
-One copy of each row is its owner's, and only that one may come out unmatched.
-"""
+"""A join's map side: sends each row to the reducers that may hold its matches."""
 
 import marshal
 import struct
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain
 
-from ..planning.join_kinds import LEFT, RIGHT, Batch, How
+from ..planning.grid import Grid
+from ..planning.join_kinds import RIGHT, How
 from ..planning.partition_map import PartitionMap, Split, slot_of, slots_of
 from ..task.routing import dealt, in_proportion
 from ..task.rows import MARSHAL_VERSION, joined_columns
 from ..task.spec import Context
+from .brief import Batch
 
 # A block starts with its side, its bucket and its number of rows.
 HEAD = struct.Struct("<BHI")
@@ -27,39 +23,6 @@ EMPTY_KEYS, SEEN_KEYS = 0xFFFF, 0xFFFE
 SMALLEST_BUFFER, _BUFFER_PER_BUCKET, _LARGEST_BUFFER = 2 << 20, 32 << 10, 64 << 20
 ROW_BYTES = 130  # in memory, beyond its text
 _BLOCK_ROWS = 2048
-
-
-@dataclass(frozen=True)
-class Grid:
-    bands: tuple[Split, ...]
-
-    @staticmethod
-    def of(split: Split, how: How) -> "Grid":
-        weights: Counter[int] = Counter()
-        for reducer, weight in split.shares:
-            weights[reducer] += weight
-        shares = weights.most_common()
-        # Where no pairs are formed, each left row must be in one place, with all the right keys.
-        count = min(split.bands, len(shares)) if how.forms_pairs and split.bands > 0 else len(shares)
-        return Grid(tuple(Split(tuple(shares[band::count])) for band in range(count)))
-
-    @property
-    def band_weights(self) -> tuple[tuple[int, int], ...]:
-        return tuple(enumerate(sum(weight for _, weight in band.shares) for band in self.bands))
-
-    def owners(self, side: int) -> list[int]:
-        if side == LEFT:
-            return [band.shares[0][0] for band in self.bands]
-        return [reducer for reducer, _ in self.bands[0].shares]
-
-    def divide(self, side: int, rows: list[str], turn: int) -> Iterator[tuple[int, list[str]]]:
-        if side == RIGHT:
-            for band in self.bands:
-                yield from in_proportion(band, rows, turn)
-            return
-        for number, share in in_proportion(Split(self.band_weights), rows, turn):
-            for reducer, _ in self.bands[number].shares:
-                yield reducer, share
 
 
 class JoinRouter:
@@ -123,12 +86,22 @@ class JoinRouter:
         self._turn += 1
         bucket = self._bucket(key)
         is_only_keys = self._side == RIGHT and not self._how.forms_pairs
-        for reducer, share in grid.divide(self._side, rows[:1] if is_only_keys else rows, self._turn):
+        for reducer, share in _divided(grid, self._side, rows[:1] if is_only_keys else rows, self._turn):
             self._send_rows(reducer, bucket, ([key] * len(share), share))
 
     def _send_rows(self, reducer: int, bucket: int, batch: Batch) -> None:
         for block in encoded(self._side, bucket, batch):
             self._send(reducer, block)
+
+
+def _divided(grid: Grid, side: int, rows: list[str], turn: int) -> Iterator[tuple[int, list[str]]]:
+    if side == RIGHT:
+        for band in grid.bands:
+            yield from in_proportion(band, rows, turn)
+        return
+    for number, share in in_proportion(Split(grid.band_weights), rows, turn):
+        for reducer, _ in grid.bands[number].shares:
+            yield reducer, share
 
 
 def size_of(batch: Batch) -> int:

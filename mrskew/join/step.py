@@ -11,14 +11,22 @@ from typing import Any, BinaryIO
 
 from ..common.files import InputFile
 from ..common.records import line_blocks
-from ..errors import MrskewError
-from ..planning.join_kinds import KINDS, LEFT, SIDE_NAMES, Batch
+from ..errors import MrskewError, TaskError
+from ..launcher.launch import Engine
+from ..launcher.settings import Settings
+from ..launcher.steps import StepInfo
+from ..planning import joins
+from ..planning.estimate import Estimate
+from ..planning.join_kinds import KINDS, LEFT, SIDE_NAMES
+from ..planning.planner import Packing
+from ..planning.tally import Tally
 from ..task import progress
 from ..task.bulk_step import BulkStep
 from ..task.failures import blamed
 from ..task.feed import Feed, Origin
 from ..task.spec import Context, MapTask, PlainTask, ReduceTask
-from .brief import Brief, Source
+from . import arranging
+from .brief import Batch, Brief, Source
 from .matching import Matcher, Output
 from .reducing import reduce_rows
 from .routing import JoinRouter, size_of
@@ -61,6 +69,24 @@ class JoinStep(BulkStep):
 
     @abstractmethod
     def output(self, job: Any, brief: Brief, stdout: BinaryIO) -> Output: ...
+
+    def briefed(self, engine: Engine, step: StepInfo) -> StepInfo:
+        return arranging.briefed(engine, step)
+
+    def arranged(self, engine: Engine, step: StepInfo, settings: Settings) -> StepInfo:
+        return arranging.arranged(engine, self.briefed(engine, step), settings)
+
+    def rearranged(self, step: StepInfo, error: TaskError) -> StepInfo | None:
+        """The step with its files whole, if that may avoid the error."""
+        may_help = not step.brief.reads_whole_files and self.may_have_cut_a_record(str(error))
+        return arranging.unsplit(step) if may_help else None
+
+    def estimate(self, tallies: list[Tally], reducers: int) -> Estimate:
+        left, right = tallies
+        return joins.estimate(left, right, self.how.forms_pairs)
+
+    def pack(self, loads: Estimate, reducers: int) -> Packing:
+        return joins.plan(loads, reducers)
 
     def sampled_keys(self, job: Any, step_num: int, brief: Any, feed: Feed) -> Iterator[list[str]]:
         """Empty keys are dropped or dealt evenly, so a plan leaves them out."""

@@ -12,6 +12,7 @@ from .summary import StepSummary
 @dataclass
 class StepRun:
     step: StepInfo
+    output: str  # where it writes
     first_task: int  # among the launch's
     started: float = field(default_factory=time.time)
     ended: float | None = None

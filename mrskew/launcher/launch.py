@@ -12,6 +12,7 @@ from ..task.loads import ReducerReport
 from ..task.record import TaskRecord
 from ..task.sample import Sample
 from ..task.spec import JobRef, SampleTask
+from .publishing import Store
 from .settings import Settings
 from .steps import StepInfo
 
@@ -45,9 +46,13 @@ class Engine(Protocol):
     """Runs steps somewhere: on this machine, or on Hadoop."""
 
     counters: list[Counters]  # of each step that has started
+    output_dirs: list[str]  # of each step
 
-    def publishing(self) -> AbstractContextManager[None]:
-        """Steps run inside this. The output directory appears, whole, only if they all succeed."""
+    @property
+    def store(self) -> Store: ...
+
+    def is_temporary(self, path: str) -> bool:
+        """Whether it is in the run's own private directory."""
 
     @property
     def inputs(self) -> list[list[InputFile]]:
@@ -65,15 +70,12 @@ class Engine(Protocol):
 
     def sample(self, step: StepInfo, task: SampleTask, may_start_job: bool) -> Sample: ...
 
-    def run_plain(self, step: StepInfo, files: list[InputFile]) -> None: ...
+    def run_plain(self, step: StepInfo, files: list[InputFile], output: str) -> None: ...
 
     def run_balanced(
-        self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap
+        self, step: StepInfo, files: list[InputFile], partition_map: PartitionMap, output: str
     ) -> list[ReducerReport]:
         """Maps, reduces and merges."""
-
-    def discard_output(self, step: StepInfo) -> None:
-        """Clears up after a step that failed, so that it can be run again."""
 
     def read_output(self) -> Iterator[bytes]:
         """The published output in part order, with b"" between files as mrjob's `to_lines` expects."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from inspect import isgeneratorfunction
 from typing import Any
 
+from ..common.files import InputFile
 from ..errors import MrskewError
 from ..planning.partition_map import MAX_REDUCERS
 from ..task.bulk_step import BulkStep
@@ -13,8 +14,10 @@ from ..task.feed import overrides
 from ..task.spec import Kind, Phase, SplitMode
 from ..task.step import aggregate_of, batch_mapper_of, kind_of, merger_of, split_mode
 from ..task.wire import TYPED, shuffle_codec
+from .settings import Settings
 
 PHASES: tuple[Phase, ...] = ("mapper", "combiner", "reducer")
+SMALL_FILE, _MANY_FILES = 1 << 20, 16
 SMALLEST_SPLIT_NAME = "mapreduce.input.fileinputformat.split.minsize"
 REDUCER_COUNT_NAMES = ("mapreduce.job.reduces", "mapred.reduce.tasks")
 
@@ -32,6 +35,7 @@ class StepInfo:
     description: dict[str, Any]  # mrjob's
     jobconf: dict[str, str]
     has_batch_mapper: bool
+    may_combine_files: bool
     reducers: int | None = None  # as the user or the job stated it
     obstacle: str | None = None  # why it runs as under stock mrjob, though it has a reducer
     one_reducer_because: str | None = None  # why its result may depend on the number of reducers
@@ -41,7 +45,8 @@ class StepInfo:
     merges: bool = False
     aggregates: bool = False
     definition: Any = None  # the job's own step object
-    brief: Any = None  # for its tasks
+    brief: Any = None  # for a join's tasks
+    without_shuffle: str | None = None  # for the summary, if mrskew dropped its reducers
     growth: float = 1  # its reducers' work over that of an ordinary step with the same input
 
     @property
@@ -69,35 +74,41 @@ class StepInfo:
         """Even if it has an obstacle."""
         return not (any(map(self.command, PHASES)) or self.overrides_run_mapper)
 
-    def without_reducers(self) -> "StepInfo":
+    def combines(self, files: Sequence[InputFile]) -> bool:
+        """Whether its map tasks are to read several of these files each."""
+        has_many = sum(file.text_size < SMALL_FILE for file in files) > _MANY_FILES
+        return self.may_combine_files and has_many and not self.reads_whole_files
+
+    def without_reducers(self, remark: str) -> "StepInfo":
         """For a join or a search whose mappers can write the results themselves."""
         description = {name: value for name, value in self.description.items() if name != "reducer"}
-        return replace(self, description=description, reducers=0)
+        return replace(self, description=description, reducers=0, without_shuffle=remark)
 
     def command(self, phase: Phase) -> str | None:
         return self.description.get(phase, {}).get("command")
 
 
 def describe_steps(
-    job: Any, jobconf_for: Callable[[int], dict[str, str]], hadoop_args: Sequence[str], reducers: int | None
+    job: Any, jobconf_for: Callable[[int], dict[str, str]], hadoop_args: Sequence[str], settings: Settings
 ) -> tuple[StepInfo, ...]:
     described = []
     for number, step in enumerate(job.steps()):
         description, jobconf = step.description(number), jobconf_for(number)
+        # A join goes by its files' names, and a sort may have to find their headers.
+        is_asked = settings.combine_files and not isinstance(step, BulkStep)
+        combines = is_asked or (getattr(job, "COMBINE_FILES", False) and kind_of(step) != "join")
+        plain = StepInfo(number, description, jobconf, bool(batch_mapper_of(step)), combines)
         if "reducer" not in description:
-            described.append(StepInfo(number, description, jobconf, bool(batch_mapper_of(step))))
+            described.append(plain)
             continue
         # A step's own count comes first: it is how a top-N step asks for a single reducer.
-        counts = [_stated_count(description.get("jobconf", {})), reducers, _stated_count(jobconf)]
+        counts = [_stated_count(description.get("jobconf", {})), settings.reducers, _stated_count(jobconf)]
         obstacle = _obstacle(job, description, jobconf, hadoop_args)
         # Split keys are merged in a task of their own, where reducer_final would yield once too often.
         yields_at_end = bool(merger_of(step)) and isgeneratorfunction(step["reducer_final"])
         described.append(
-            StepInfo(
-                number,
-                description,
-                jobconf,
-                bool(batch_mapper_of(step)),
+            replace(
+                plain,
                 reducers=next((count for count in counts if count is not None), None),
                 obstacle=obstacle,
                 one_reducer_because=None if obstacle else _one_reducer_because(job, step, number),

@@ -1,26 +1,26 @@
-"""A step's hot keys and loads, real or foreseen, and their form on the terminal."""
+"""A step's hot keys and loads, real or foreseen."""
 
 import heapq
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from ..common.display import readable_key, seconds_text
+from ..common.display import readable_key
 from ..planning import ranges
 from ..planning.costs import Weights
 from ..planning.estimate import share_errors
 from ..planning.partition_map import PartitionMap
-from ..planning.planner import Plan, factor_of_skew
+from ..planning.planner import Plan
 from ..planning.tally import Tally
 from ..task.loads import ReducerReport
-from .balancing import Choice, Forecast
-from .launch import Counters
+from .balancing import Choice
+from .forecasting import Forecast
 from .steps import StepInfo
 
-_LISTED_KEYS = 5
-_LISTED_SPLIT_KEYS = 10
-_KEY_WIDTH = 32
-_NOTABLE_SECONDS = 1
+LISTED_KEYS = 5
+LISTED_SPLIT_KEYS = 10
+KEY_WIDTH = 32
+NOTABLE_SECONDS = 1
 _HOT_SHARE = 0.01  # of the mean load
 
 
@@ -94,36 +94,6 @@ def summarise_forecast(step: StepInfo, forecast: Forecast) -> StepSummary:
     return _with_remarks(summary, step, forecast.plan, forecast)
 
 
-def format_summary(summary: StepSummary, heading: str, row: str = "this run") -> str:
-    if not summary.loads:
-        return f"{heading}: {summary.basis}"
-    total, reducers = sum(summary.loads), len(summary.loads)
-    lines = [f"{heading}: {total:,} records on {reducers} reducer{'s' * (reducers > 1)} ({summary.basis})"]
-    split = [hot for hot in summary.hot_keys if hot.reducers > 1]
-    if total and summary.hot_keys:
-        listed = summary.hot_keys[: max(_LISTED_KEYS, min(len(split), _LISTED_SPLIT_KEYS))]
-        lines.append(f"  {'hot key':<{_KEY_WIDTH}} {'records':>13} {'share':>7}")
-        lines += map(_key_row, listed)
-        if unlisted := len(set(split) - set(listed)):
-            lines.append(f"  ...and {unlisted} more split")
-    if total and reducers > 1:
-        lines.append(f"  {'reducer loads':<18} {'smallest':>13} {'largest':>13} {'/ mean':>7} {'FoS':>7}")
-        lines.append(_load_row(row, summary.loads))
-        if summary.hashed_loads:
-            lines.append(_load_row("hashed", summary.hashed_loads))
-        if max(summary.seconds, default=0) >= _NOTABLE_SECONDS:
-            lines.append(_load_row("CPU time", summary.seconds, seconds_text))
-    lines += [f"  {remark}" for remark in (*summary.remarks, summary.advice) if remark]
-    return "\n".join(lines)
-
-
-def format_counters(counters: Counters) -> str:
-    lines = [f"Counters: {sum(map(len, counters.values()))}"]
-    for group, values in sorted(counters.items()):
-        lines += [f"\t{group}", *(f"\t\t{name}={value}" for name, value in sorted(values.items()))]
-    return "\n".join(lines)
-
-
 def _with_hot_keys(
     summary: StepSummary,
     step: StepInfo,
@@ -143,7 +113,7 @@ def _with_hot_keys(
         )
         for rank, key in enumerate(sorted(records, key=lambda key: (-heft[key], key)))
         if key in partition_map.splits
-        or (rank < _LISTED_SPLIT_KEYS and records[key] >= 2 and heft[key] >= _HOT_SHARE / len(summary.loads))
+        or (rank < LISTED_SPLIT_KEYS and records[key] >= 2 and heft[key] >= _HOT_SHARE / len(summary.loads))
     )
     return replace(
         summary, hot_keys=hot_keys, hashed_loads=() if step.kind == "sort" else summary.hashed_loads
@@ -176,9 +146,9 @@ def _with_remarks(
         remedy = "a SkewJob with a merger or SPLIT could split it"
         if step.whole_keys_because:
             remedy = f"the step keeps keys whole because {step.whole_keys_because}"
-        advice = f"{readable_key(hot.key, _KEY_WIDTH)} alone is more than one reducer's share; {remedy}."
+        advice = f"{readable_key(hot.key, KEY_WIDTH)} alone is more than one reducer's share; {remedy}."
     elif not (plan or step.one_reducer_because) and max(summary.seconds, default=0) >= max(
-        _NOTABLE_SECONDS, 1.2 * sum(summary.seconds) / max(2, reducers)
+        NOTABLE_SECONDS, 1.2 * sum(summary.seconds) / max(2, reducers)
     ):
         advice = "One reducer took far longer than it need have."
     if advice and step.number == 0:
@@ -189,19 +159,5 @@ def _with_remarks(
 def _before_combining(tally: Tally) -> str:
     records = tally.records
     seen = {key: sum(half.keys.get(key, 0) for half in tally.halves) for key in tally.combined}
-    commonest = heapq.nlargest(_LISTED_KEYS, seen, key=seen.__getitem__)
-    return ", ".join(f"{readable_key(key, _KEY_WIDTH)} {seen[key] / records:.1%}" for key in commonest)
-
-
-def _key_row(hot: HotKey) -> str:
-    error = f" ± {max(0.001, hot.share_error):.1%}" if hot.share_error else ""
-    fate = f"split over {hot.reducers} reducers" if hot.reducers > 1 else "whole"
-    time = "" if hot.time_share is None else f", {hot.time_share:.1%} of the time"
-    name = readable_key(hot.key, _KEY_WIDTH)
-    return f"  {name:<{_KEY_WIDTH}} {hot.records:>13,} {hot.share:>7.1%}{error}  {fate}{time}"
-
-
-def _load_row(name: str, loads: Sequence[float], spell: Callable[[float], str] = "{:,}".format) -> str:
-    peak = max(loads) * len(loads) / (sum(loads) or 1)
-    least, most = spell(min(loads)), spell(max(loads))
-    return f"  {name:<18} {least:>13} {most:>13} {peak:>7.2f} {factor_of_skew(loads):>7.1%}"
+    commonest = heapq.nlargest(LISTED_KEYS, seen, key=seen.__getitem__)
+    return ", ".join(f"{readable_key(key, KEY_WIDTH)} {seen[key] / records:.1%}" for key in commonest)

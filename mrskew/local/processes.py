@@ -1,13 +1,15 @@
 """Runs functions in forked processes, a few at a time."""
 
-import contextlib
 import os
 import signal
 import sys
 import time
-import traceback
 from collections.abc import Callable, Iterable
-from typing import NoReturn, TypeVar
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+from ..common.forks import Janitor, fork
 
 Job = TypeVar("Job")
 
@@ -18,18 +20,26 @@ def run_forked(
     at_once: int,
     timeout: float | None = None,
     watch: Callable[[list[Job]], None] = lambda running: None,
+    retry: Callable[[Job, int], Job | None] = lambda job, status: None,
 ) -> tuple[Job, int] | None:
     """Returns the first job to fail and its exit status (minus a signal's number), having stopped the rest.
 
-    Jobs that outlast `timeout` are killed. `watch` is called a few times a second.
+    `retry` may give a job to run in the place of one that failed. `watch` is called a few times a second.
+    All are killed after `timeout`, and if this process is.
     """
     waiting = iter(jobs)
     running: dict[int, Job] = {}
     began = changed = watched = time.monotonic()
+    # The jobs join its process group, and so do the commands that they start.
+    janitor = Janitor(partial(os.killpg, 0, signal.SIGKILL))
+
+    def start(job: Job) -> None:
+        running[fork(partial(_become, work, job, janitor), janitor.pid)] = job
+
     try:
         while True:
             while len(running) < at_once and (job := next(waiting, None)) is not None:
-                running[os.fork() or _become(work, job)] = job
+                start(job)
             if not running:
                 return None
             # Polled, since waiting for any child would also take those of a program that embeds mrskew.
@@ -39,37 +49,30 @@ def run_forked(
                 watch(list(running.values()))
             for pid in list(running):
                 if timeout and time.monotonic() - began > timeout:
-                    _kill(pid)
-                ended, status = os.waitpid(pid, os.WNOHANG)
+                    os.kill(pid, signal.SIGKILL)
+                ended, code = os.waitpid(pid, os.WNOHANG)
                 if ended:
                     job, changed = running.pop(pid), time.monotonic()
-                    if status:
-                        return job, os.waitstatus_to_exitcode(status)
+                    if status := os.waitstatus_to_exitcode(code):
+                        if (again := retry(job, status)) is None:
+                            return job, status
+                        start(again)
     finally:
-        for pid in running:
-            _kill(pid)
+        _stop(janitor, list(running))
+
+
+def _become(work: Callable[[Job], None], job: Job, janitor: Janitor) -> None:
+    os.close(janitor.lifeline)
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()  # or every task would draw the same numbers
+    work(job)
+
+
+def _stop(janitor: Janitor, pids: list[int]) -> None:
+    with suppress(OSError):
+        os.killpg(janitor.pid, signal.SIGKILL)
+    janitor.dismiss()
+    for pid in pids:
+        with suppress(OSError):  # an interrupt may have come just after it was waited for
+            os.kill(pid, signal.SIGKILL)  # it may have left the group
             os.waitpid(pid, 0)
-
-
-def _become(work: Callable[[Job], None], job: Job) -> NoReturn:
-    status = 1
-    try:
-        os.setpgid(0, 0)  # so that the commands it starts can be stopped with it
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if numpy_random := sys.modules.get("numpy.random"):
-            numpy_random.seed()  # or every task would draw the same numbers
-        work(job)
-        status = 0
-    except SystemExit as stop:
-        if isinstance(stop.code, str):
-            os.write(2, stop.code.encode(errors="backslashreplace"))
-    except BaseException:
-        os.write(2, traceback.format_exc().encode(errors="backslashreplace"))
-    finally:
-        os._exit(status)
-
-
-def _kill(pid: int) -> None:
-    for kill in (os.killpg, os.kill):  # it may not have made its group yet
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            kill(pid, signal.SIGKILL)

@@ -1,6 +1,7 @@
 """Turns a forked process into a task, and says why one failed."""
 
 import os
+import shutil
 import signal
 import sys
 from collections import deque
@@ -15,9 +16,8 @@ from .worker import Order
 
 @dataclass(frozen=True)
 class Starter:
-    job_class: (
-        type | None
-    )  # None: the task loads the job afresh, so that its seeds and open files are its own
+    # None: the task loads the job afresh, so that its seeds and open files are its own.
+    job_class: type | None
     command: tuple[str, ...]  # starts a new interpreter, if the task needs one
     shipped_job: JobRef
 
@@ -37,10 +37,25 @@ class Starter:
             sys.exit(f"cannot run {self.command[0]}: {error.strerror}")
 
 
+def was_killed(status: int) -> bool:
+    """A setup script's shell reports a signal as 128 more than its number."""
+    return status < 0 or status - 128 in (signal.SIGKILL, signal.SIGTERM)
+
+
 def why_it_failed(order: Order, status: int) -> str:
-    if os.path.exists(order.path(worker.ERROR)):
-        return Path(order.path(worker.ERROR)).read_text(encoding="utf-8")
+    error, log = (Path(order.path(name)) for name in (worker.ERROR, worker.LOG))
+    message = error.read_text("utf-8", "replace") if error.exists() else ""
+    if status == worker.DISK_FULL or not (message or shutil.disk_usage(order.directory).free):
+        temp_dir, output = Path(order.directory).parents[2], order.assignment.output
+        places = f"temporary files in {temp_dir} (see --local-tmp-dir)"
+        if output and not Path(output).is_relative_to(Path(order.directory).parents[1]):
+            places += f", and output in {Path(output).parents[2]}"
+        return f"a disk is full. The task was writing {places}\n{message}".rstrip()
+    if message:
+        return message
     ending = f"was killed by {signal.Signals(-status).name}" if status < 0 else f"exited with status {status}"
-    with open(order.path(worker.LOG), errors="replace") as file:
+    if attempts := order.assignment.attempt:
+        ending += f" on the last of {attempts + 1} attempts; it may have run out of memory"
+    with open(log if log.exists() else os.devnull, errors="replace") as file:
         last_lines = deque((line for line in file if not line.startswith("reporter:")), maxlen=5)
     return f"a task {ending}" + "".join(f"\n  {line.rstrip()}" for line in last_lines)

@@ -1,12 +1,12 @@
 """Carries out one task on this machine, with the files and variables that Hadoop would give it."""
 
+import errno
 import json
 import os
 import shlex
-import signal
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from io import TextIOWrapper
 from itertools import repeat
@@ -28,6 +28,7 @@ from .shuffle import PartitionedFile, Segment, read_blocks, read_segments, sorte
 
 # Within a task's directory.
 LOG, ERROR, INDEX, OUTPUT, RECORD, WORKING_DIR = "log", "error", "index", "output", "record", "wd"
+DISK_FULL = 28  # an exit status, since there may be no room for a message
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ class FileSplit:
     path: str
     start: int
     length: int
+
+
+@dataclass(frozen=True)
+class SmallFiles:
+    files: list[InputFile]
 
 
 @dataclass(frozen=True)
@@ -47,19 +53,19 @@ class WholeFile:
 @dataclass(frozen=True)
 class Shuffled:
     segments: list[Segment]
-    sort_by: Literal["first field", "whole line"] | None = (
-        None  # a balanced step's reducers sort for themselves
-    )
+    # A balanced step's reducers sort for themselves.
+    sort_by: Literal["first field", "whole line"] | None = None
 
 
 @dataclass(frozen=True)
 class Assignment:
     work: Task | str  # a str is a command
     number: int
-    source: FileSplit | WholeFile | Shuffled | None
+    source: FileSplit | SmallFiles | WholeFile | Shuffled | None
     output: str | None = None  # None: OUTPUT in the task's directory
     scatter_to: int = 0  # file the output's lines among this many reducers
     variables: dict[str, str] = field(default_factory=dict)
+    attempt: int = 0
 
     @property
     def stage(self) -> Stage:
@@ -72,6 +78,8 @@ class Assignment:
         source = self.source
         if isinstance(source, Shuffled):
             return sum(segment.length for segment in source.segments)
+        if isinstance(source, SmallFiles):
+            return sum(file.text_size for file in source.files)
         return InputFile(source.path, source.length).text_size if isinstance(source, FileSplit) else 1
 
 
@@ -97,17 +105,23 @@ def work_here(order: Order, job_class: type) -> None:
 
 def work_and_exit(order: Order, job_class: type | None) -> None:
     """In a process of its own. Without `job_class`, it loads the job."""
-    with _logging_to(order):
-        try:
+    try:
+        with _logging_to(order):
             if not job_class and not isinstance(order.assignment.work, str):
                 job_class = load_job_class(order.job, order.assignment.work)
             tune_process()
             # The sampler forks, which does not go with the thread that would publish its record.
             _recorded_work(order, job_class, () if order.assignment.stage == "sample" else repeat(0.2))
-        except (MrskewError, OSError) as error:
-            with open(order.path(ERROR), "w", encoding="utf-8", errors="backslashreplace") as file:
-                file.write(str(error))
-            sys.exit(1)
+    except (MrskewError, OSError) as error:
+        with suppress(OSError):
+            Path(order.path(ERROR)).write_text(str(error), "utf-8", "backslashreplace")
+        sys.exit(DISK_FULL if _is_disk_full(error) else 1)
+
+
+def _is_disk_full(error: BaseException | None) -> bool:
+    if error is None:
+        return False
+    return getattr(error, "errno", 0) in (errno.ENOSPC, errno.EDQUOT) or _is_disk_full(error.__cause__)
 
 
 def work_in_new_python(order: Order, _arguments: list[str]) -> None:
@@ -126,17 +140,15 @@ def _logging_to(order: Order) -> Iterator[None]:
 
 
 def _recorded_work(order: Order, job_class: type | None, pauses: Iterable[float]) -> None:
-    parent = os.getppid()
-
     def publish(record: bytes) -> None:
-        if pauses and os.getppid() != parent:  # whoever started this task was killed
-            os.killpg(0, signal.SIGKILL)
         Path(order.path("draft")).write_bytes(record)
         os.replace(order.path("draft"), order.path(RECORD))
 
     source = order.assignment.source
     received = Received(read_blocks(source.segments if isinstance(source, Shuffled) else ()))
-    blank = TaskRecord(order.assignment.stage, order.assignment.number, "this machine")
+    blank = TaskRecord(
+        order.assignment.stage, order.assignment.number, "this machine", order.assignment.attempt
+    )
     with recording(blank, publish, pauses, received, order.side_dir):
         _work(order, job_class, received)
 
@@ -179,6 +191,10 @@ def _input(order: Order) -> Iterable[bytes]:
     source = order.assignment.source
     if isinstance(source, FileSplit):
         return map(progress.counted, read_split(source.path, source.start, source.length))
+    if isinstance(source, SmallFiles):
+        return (
+            progress.counted(piece) for file in source.files for piece in read_split(file.path, 0, file.size)
+        )
     if isinstance(source, Shuffled):
         pieces = read_segments(source.segments)
         return (

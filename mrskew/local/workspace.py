@@ -7,13 +7,12 @@ import os
 import shutil
 import stat
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from mrjob.compat import translate_jobconf_for_all_versions
 from mrjob.parse import parse_mr_job_stderr
 from mrjob.util import unarchive
 
@@ -27,12 +26,12 @@ from ..launcher.steps import StepInfo
 from ..task.pyarrow_import import load_pyarrow
 from ..task.record import TaskRecord, read_records
 from ..task.sample import Sample
-from ..task.spec import MergeTask, SampleTask
-from . import worker
+from ..task.spec import PARTIALS_PREFIX, MergeTask, SampleTask, side_file
+from . import jobconf, worker
 from .processes import run_forked
 from .shuffle import Segment
-from .starter import Starter, why_it_failed
-from .worker import Assignment, FileSplit, Order, Shuffled
+from .starter import Starter, was_killed, why_it_failed
+from .worker import Assignment, Order, Shuffled
 
 # inline: in this process. fork: in a copy of it. exec: in a new interpreter, after the job's setup commands.
 Mode = Literal["inline", "fork", "exec"]
@@ -74,6 +73,20 @@ class Workspace:
                 orders.append(self._prepare(step, assignment, side_dir))
                 yield orders[-1]
 
+        def retry(order: Order, status: int) -> Order | None:
+            """A task that raised would raise again, but one that was killed may not be."""
+            if not was_killed(status) or order.assignment.attempt + 1 >= jobconf.most_attempts(
+                step, order.assignment
+            ):
+                return None
+            log.info("A %s task was killed; trying it again", order.assignment.stage)
+            self._drop(order)
+            place = orders.index(order)
+            orders[place] = self._prepare(
+                step, replace(order.assignment, attempt=order.assignment.attempt + 1), side_dir
+            )
+            return orders[place]
+
         def watch(running: list[Order]) -> None:
             done = ends[len(orders)]
             for order in running:
@@ -84,7 +97,7 @@ class Workspace:
         ends = [0, *itertools.accumulate(assignment.input_bytes for assignment in assignments)]
         try:
             with showing_progress() as show:
-                self._run_all(prepared(), watch)
+                self._run_all(prepared(), watch=watch, retry=retry)
         finally:
             self._gather(orders, counters)
         return [outcome(order) for order in orders]
@@ -115,7 +128,7 @@ class Workspace:
     def _prepare(self, step: StepInfo, assignment: Assignment, side_dir: str) -> Order:
         if not self._cache.exists():
             self._fill_cache()
-        assignment = replace(assignment, variables=_variables(self._launch, step, assignment))
+        assignment = replace(assignment, variables=jobconf.variables(self._launch, step, assignment))
         order = Order(assignment, self._launch.job_in_place, self.new_directory("task"), side_dir)
         os.mkdir(order.path(worker.WORKING_DIR))
         for cached in self._cache.iterdir():
@@ -139,12 +152,23 @@ class Workspace:
             if file.is_file() and not file.is_symlink():
                 file.chmod(stat.S_IRUSR | stat.S_IXUSR)
 
-    def _run_all(self, orders: Iterable[Order], watch: Callable[[list[Order]], None]) -> None:
+    def _drop(self, order: Order) -> None:
+        """Removes all that an attempt wrote. Its counters go with its log."""
+        if self._launch.settings.report:
+            self._launch.tasks.extend(
+                replace(it, state="failed", note="it was killed") for it in _records([order])
+            )
+        shutil.rmtree(order.directory, ignore_errors=True)
+        outputs = [side_file(order.side_dir, PARTIALS_PREFIX, order.assignment.number)] * bool(order.side_dir)
+        for path in filter(None, [*outputs, order.assignment.output]):
+            Path(path).unlink(missing_ok=True)
+
+    def _run_all(self, orders: Iterable[Order], **hooks: Any) -> None:
         if self._mode != "inline":
-            return self._run_in_processes(orders, watch=watch)
+            return self._run_in_processes(orders, **hooks)
         for order in orders:
             worker.work_here(order, self._launch.job_class)
-            watch([])
+            hooks["watch"]([])
 
     def _run_in_processes(self, orders: Iterable[Order], **options: Any) -> None:
         if failed := run_forked(self._starter.become, orders, self._cores, **options):
@@ -180,31 +204,6 @@ class Workspace:
                 if 0 <= self._log_lines_left < len(printed):
                     log.info("task: ... (-v shows all that tasks print)")
                 self._log_lines_left -= len(printed)
-
-
-def _variables(launch: Launch, step: StepInfo, assignment: Assignment) -> dict[str, str]:
-    """The job's settings, as Hadoop Streaming exports them."""
-    source = assignment.source
-    is_map = not isinstance(source, Shuffled)
-    task_id = f"{launch.name}_{'m' if is_map else 'r'}_{step.number:04d}{assignment.number:06d}"
-    settings = step.jobconf | {
-        "mapreduce.job.id": launch.name,
-        "mapreduce.task.id": f"task_{task_id}",
-        "mapreduce.task.attempt.id": f"attempt_{task_id}_0",
-        "mapreduce.task.ismap": str(is_map).lower(),
-        "mapreduce.task.partition": str(assignment.number),
-    }
-    if isinstance(source, FileSplit):
-        settings["mapreduce.map.input.start"] = str(source.start)
-        settings["mapreduce.map.input.length"] = str(source.length)
-    if source and not isinstance(source, Shuffled):
-        settings["mapreduce.map.input.file"] = "file://" + source.path
-    exported = {
-        spelling.replace(".", "_"): value
-        for name, value in settings.items()
-        for spelling in translate_jobconf_for_all_versions(name)
-    }
-    return exported | launch.cmdenv
 
 
 def _records(orders: list[Order]) -> Iterable[TaskRecord]:

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 LEFT, RIGHT = SIDES = 0, 1
 SIDE_NAMES = "left", "right"
 
-# Keys and their rows, as Latin-1 with no line feed. The key "" is the empty key, which matches nothing.
-Batch = tuple[list[str], list[str]]
-
 
 @dataclass(frozen=True)
 class How:

@@ -10,7 +10,7 @@ from itertools import repeat
 from operator import mod
 from zlib import crc32
 
-# Labels have three base-31 digits (see task/routing.py).
+# Labels have three base-31 digits (see task/parcels.py).
 MAX_REDUCERS = 31**3
 
 # Rows that sort before this row go to earlier reducers, and so does this share of its own copies.
@@ -24,7 +24,7 @@ class Split:
     shares: tuple[tuple[int, int], ...]  # (reducer, its weight); the key's column of SCID's matrix P
     # When splitting by values: the reducers of common values, by fingerprint. The rest follow `shares`.
     pins: dict[int, int] = field(default_factory=dict)
-    bands: int = 0  # in a join: the rows of the grid that the shares form (see join/routing.py)
+    bands: int = 0  # in a join: the rows of the grid that the shares form (see grid.py)
 
     @property
     def reducers(self) -> set[int]:

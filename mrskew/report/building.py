@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..common.display import readable_key
+from ..common.redaction import redacted
 from ..formats import versioned
 from ..launcher.journal import StepRun
 from ..launcher.launch import Launch
@@ -30,7 +31,7 @@ def build(launch: Launch, runs: list[StepRun], started: float, error: BaseExcept
         _step(run, launch.tasks[run.first_task : end], launch, "succeeded" if run.summary else state)
         for run, end in zip(runs, ends)
     )
-    failure = _encodable(str(error)) if state == "failed" else None
+    failure = _shareable(str(error)) if state == "failed" else None
     header = versioned.REPORT, versioned.VERSIONS[versioned.REPORT]
     timing = started, max(0.0, time.time() - started)
     return Report(*header, launch.job_class.__name__, state, failure, *timing, len(launch.steps), steps)
@@ -58,7 +59,7 @@ def _step(run: StepRun, tasks: list[TaskRecord], launch: Launch, state: State) -
             hashed_loads = replace(hashed_loads, records=summary.hashed_loads)
     return StepReport(
         state,
-        _encodable(summary.basis),
+        _shareable(summary.basis),
         run.started,
         max(0.0, (run.ended or time.time()) - run.started),
         {"sample": run.sampling_seconds}
@@ -69,7 +70,7 @@ def _step(run: StepRun, tasks: list[TaskRecord], launch: Launch, state: State) -
         is_measured,
         tuple(replace(hot, key=readable_key(hot.key, 1000)) for hot in summary.hot_keys),
         (*summary.remarks, *filter(None, [summary.advice])),
-        tuple(replace(task, note=task.note and _encodable(task.note)) for task in tasks),
+        tuple(replace(task, note=task.note and _shareable(task.note)) for task in tasks),
         plan,
     )
 
@@ -129,5 +130,5 @@ def _span(tasks: Sequence[TaskRecord], stage: str) -> float:
     return max(0.0, max(task.ended for task in its) - min(task.started for task in its)) if its else 0.0
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+def _shareable(text: str) -> str:
+    return redacted(text).encode(errors="backslashreplace").decode()

@@ -7,6 +7,10 @@ from typing import Any
 
 from ..common.records import line_blocks
 from ..job import SkewJob
+from ..planning import ranges
+from ..planning.estimate import Estimate
+from ..planning.planner import Packing
+from ..planning.tally import Tally
 from ..task.bulk_step import BulkStep, only_step
 from ..task.encoding import Pairs, protocol_lines
 from ..task.failures import blamed
@@ -54,6 +58,12 @@ class _Sorting(BulkStep):
 
     def sampled_keys(self, job: Any, step_num: int, brief: Any, feed: Feed) -> Iterator[list[str]]:
         return ([row[:_SAMPLED_LENGTH] for row in rows] for rows in self.rows(job, step_num, feed))
+
+    def estimate(self, tallies: list[Tally], reducers: int) -> Estimate:
+        return ranges.estimate(tallies[0], reducers)
+
+    def pack(self, loads: Estimate, reducers: int) -> Packing:
+        return ranges.plan(loads, reducers)
 
     def key_of(self, row: str) -> str:
         return row.partition(SEPARATOR)[0] if self.has_keys else row

@@ -1,26 +1,22 @@
 """Each function reads its RDDs once at the call, to plan, and again when the result is computed."""
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain, groupby, pairwise, product, repeat
 from typing import Any
 
 from pyspark import StorageLevel
-from pyspark.shuffle import Aggregator, ExternalMerger, ExternalSorter, get_used_memory
+from pyspark.shuffle import ExternalSorter
 
-from ..join.routing import Grid
 from ..planning import joins, planner, ranges
 from ..planning.estimate import Estimate, estimate
-from ..planning.join_kinds import KINDS, LEFT, RIGHT, SIDES
-from ..planning.partition_map import MAX_REDUCERS, PartitionMap
-from .routing import Dealer, Groups, Placer, batches, dealt, exchange, gathered, key_hashes, key_of, value_of
+from ..planning.grid import Grid
+from ..planning.join_kinds import KINDS, LEFT, RIGHT
+from ..planning.partition_map import MAX_REDUCERS
+from .grouping import MEMORY_MB, Blocks, cogrouped, over_grid, routed_blocks
+from .routing import Dealer, batches, dealt, exchange, gathered, key_hashes, key_of
 from .sampling import naming_all, sample, tallied
-
-MEMORY_MB = 512  # before a task spills; it is Spark's own default
-
-Blocks = Iterator[tuple[int, Any]]
 
 
 def group_by_key(
@@ -43,8 +39,8 @@ def group_by_key(
     def divide(name: str, positions: list[int], pairs: list[Any]) -> Blocks:
         return dealt(plan.splits[name].shares, positions, pairs)
 
-    blocks = exchange(rdd.mapPartitionsWithIndex(partial(_routed, plan, repeated, divide, LEFT)), count)
-    groups = blocks.mapPartitions(lambda its: ((key, values) for key, values, _ in _cogrouped(its)))
+    blocks = exchange(rdd.mapPartitionsWithIndex(partial(routed_blocks, plan, repeated, divide, LEFT)), count)
+    groups = blocks.mapPartitions(lambda its: ((key, values) for key, values, _ in cogrouped(its)))
     if not (reducer and merger):
         return groups.mapValues(reducer) if reducer else groups
     if not plan.splits:
@@ -70,11 +66,13 @@ def join(left: Any, right: Any, how: str = "inner", partitions: int | None = Non
 
     def routed(rdd: Any, side: int) -> Any:
         def divide(name: str, positions: list[int], pairs: list[Any]) -> Blocks:
-            return _over_grid(grids[name], side, positions, pairs)
+            return over_grid(grids[name], side, positions, pairs)
 
         if side == RIGHT and not kind.forms_pairs:
             rdd = rdd.mapPartitions(_distinct_keys)
-        return rdd.mapPartitionsWithIndex(partial(_routed, plan, samples[side].repeated_values, divide, side))
+        return rdd.mapPartitionsWithIndex(
+            partial(routed_blocks, plan, samples[side].repeated_values, divide, side)
+        )
 
     def match(place: int, blocks: Iterator[Any]) -> Iterator[Iterable[Any]]:
         def is_lone(key: Any, side: int) -> bool:
@@ -83,7 +81,7 @@ def join(left: Any, right: Any, how: str = "inner", partitions: int | None = Non
             grid = grids.get(_name(key)) if grids else None
             return not grid or place in grid.owners(side)
 
-        for key, lefts, rights in _cogrouped(blocks):
+        for key, lefts, rights in cogrouped(blocks):
             if lefts is not None and rights is not None:
                 if kind.forms_pairs or kind.keeps_matched:
                     yield zip(repeat(key), product(lefts, rights) if kind.forms_pairs else lefts)
@@ -139,67 +137,3 @@ def _name(key: Any) -> str:
 
 def _distinct_keys(pairs: Iterator[Any]) -> Iterator[tuple[Any, None]]:
     return chain.from_iterable(dict.fromkeys(map(key_of, batch)).items() for batch in batches(pairs))
-
-
-def _routed(
-    plan: PartitionMap,
-    repeated: frozenset[bytes],
-    divide: Callable[[str, list[int], list[Any]], Blocks],
-    side: int,
-    task: int,
-    pairs: Iterator[Any],
-) -> Blocks:
-    """A block is its side, its keys, their values, and any split keys of which it has no share."""
-    placer, dealer = Placer(plan), Dealer(repeated, task)
-    for batch in batches(pairs):
-        placed = placer.placed(batch)
-        elsewhere: Groups = defaultdict(list)
-        for name in plan.splits.keys() & placed.keys():
-            sharing_name = placed.pop(name)
-            for key, its in gathered(map(key_of, sharing_name), sharing_name).items():
-                for place, share in divide(name, *dealer.positioned(key, its)):
-                    placed[place] += share
-                    elsewhere[place] += [] if share else [key]
-        for place, its in placed.items():
-            yield place, (side, list(map(key_of, its)), list(map(value_of, its)), elsewhere[place])
-
-
-def _cogrouped(blocks: Iterator[Any]) -> Iterator[tuple[Any, Any, Any]]:
-    """Each key, with each side's values, or None if that side does not have it."""
-    sides: list[Groups] = [defaultdict(list) for _ in SIDES]
-    on_disk = None
-
-    def rows() -> Iterator[tuple[Any, Any, Any]]:
-        left, right = sides
-        yield from zip(left, left.values(), map(right.get, left))
-        yield from ((key, None, right[key]) for key in right if key not in left)
-
-    for number, (side, keys, values, elsewhere) in enumerate(blocks):
-        gathered(keys, values, sides[side])
-        for key in elsewhere:
-            sides[side].setdefault(key, [])
-        if on_disk or (number % 16 == 0 and get_used_memory() > MEMORY_MB):
-            on_disk = on_disk or ExternalMerger(Aggregator(list, _added, _added), MEMORY_MB)
-            on_disk.mergeCombiners((key, both) for key, *both in rows())
-            sides = [defaultdict(list) for _ in SIDES]
-    return ((key, *both) for key, both in on_disk.items()) if on_disk else rows()
-
-
-def _added(both: list[Any], more: list[Any]) -> list[Any]:
-    for side, values in enumerate(more):
-        if values is not None:
-            both[side] = both[side] or []
-            both[side] += values
-    return both
-
-
-def _over_grid(grid: Grid, side: int, positions: list[int], pairs: list[Any]) -> Blocks:
-    """Every partition of the grid is told that this side has the key, whether or not it gets any rows."""
-    shares: Groups = {place: [] for band in grid.bands for place, _ in band.shares}
-    if side == RIGHT:
-        for band in grid.bands:
-            shares.update(dealt(band.shares, positions, pairs))
-    else:
-        for number, its in dealt(grid.band_weights, positions, pairs):
-            shares.update((place, its) for place, _ in grid.bands[number].shares)
-    return iter(shares.items())

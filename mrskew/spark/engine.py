@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -19,7 +19,7 @@ from ..launcher.bundle import bundle_in
 from ..launcher.launch import Counters, Launch
 from ..launcher.steps import StepInfo
 from ..local import worker
-from ..local.engine import LocalEngine
+from ..local.engine import LocalEngine, part_path
 from ..local.processes import run_forked
 from ..local.shuffle import Segment, read_blocks
 from ..local.starter import Starter, why_it_failed
@@ -33,15 +33,18 @@ _Parcel = tuple[int, int, bytes]
 
 
 class SparkEngine(LocalEngine):
+    _reruns_maps = True
+
     def __init__(self, launch: Launch, mode: Mode, spark: Any) -> None:
         super().__init__(launch, mode, cores=spark.defaultParallelism)
         self._workspace: _SparkWorkspace = _SparkWorkspace(launch, mode, spark)
 
     def _map_and_reduce(
-        self, step: StepInfo, maps: list[Assignment], work: ReduceTask, side_dir: str
+        self, step: StepInfo, maps: list[Assignment], work: ReduceTask, output: str, side_dir: str
     ) -> None:
         reducers = [
-            Assignment(work, n, Shuffled([]), self._part(step, n)) for n in range(work.partition_map.reducers)
+            Assignment(work, n, Shuffled([]), part_path(output, n))
+            for n in range(work.partition_map.reducers)
         ]
         self._workspace.run_with_shuffle(step, maps, reducers, self.counters[-1], side_dir)
 
@@ -73,7 +76,7 @@ class _SparkWorkspace(Workspace):
         finally:
             self._gather(orders, counters)
 
-    def _run_all(self, orders: Iterable[Order], watch: Callable[[list[Order]], None]) -> None:
+    def _run_all(self, orders: Iterable[Order], **_: Any) -> None:
         orders = list(orders)
         self._wait_for(self._each(orders).map(partial(_plain, self._in_executor)), orders)
 
@@ -81,8 +84,13 @@ class _SparkWorkspace(Workspace):
         return self._spark.parallelize(orders, max(1, len(orders)))
 
     def _wait_for(self, results: Any, orders: list[Order]) -> None:
+        def collect() -> None:
+            # For this thread alone. The context may be the user's, with other jobs of theirs.
+            self._spark.setJobGroup(self._launch.name, self._launch.name, interruptOnCancel=True)
+            results.collect()
+
         with ThreadPoolExecutor(1) as pool, showing_progress() as show:
-            done = pool.submit(results.collect)
+            done = pool.submit(collect)
             try:
                 while not wait([done], timeout=0.5).done:
                     finished = sum(os.path.exists(order.path(worker.INDEX)) for order in orders)
@@ -91,7 +99,7 @@ class _SparkWorkspace(Workspace):
             except Py4JError as error:
                 raise TaskError(_reason(error, orders)) from None
             except KeyboardInterrupt:
-                self._spark.cancelAllJobs()
+                self._spark.cancelJobGroup(self._launch.name)
                 raise
 
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from ..common.display import readable_key, seconds_text
-from ..launcher.balancing import Forecast
+from ..launcher.forecasting import Forecast
 from ..launcher.steps import StepInfo
-from ..launcher.summary import StepSummary, format_summary, summarise_forecast
+from ..launcher.summary import StepSummary, summarise_forecast
+from ..launcher.summary_text import format_summary
 from ..planning import costs
 from ..planning.costs import Loads
 from ..planning.partition_map import hashed

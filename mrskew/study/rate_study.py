@@ -10,7 +10,7 @@ from ..common.files import InputFile
 from ..common.log import log
 from ..common.progress_bar import showing_progress
 from ..errors import MrskewError
-from ..launcher import balancing
+from ..launcher.forecasting import forecast
 from ..launcher.launch import Engine
 from ..launcher.settings import Settings
 from ..launcher.steps import StepInfo
@@ -44,9 +44,7 @@ def compare(engine: Engine, step: StepInfo, files: list[InputFile], settings: Se
             for rate in settings.compare_rates:
                 began = monotonic()
                 sample = sampled(rate, settings.seed + trial, settings.is_papers)
-                plan = balancing.forecast(
-                    engine, step, files, by_count, reducers, [sample], in_detail=False
-                ).plan
+                plan = forecast(engine, step, files, by_count, reducers, [sample], in_detail=False).plan
                 seconds[rate].append(monotonic() - began)
                 skews[rate].append(100 * factor_of_skew(loads_under(plan.partition_map, truth)))
             show("sampling", (trial + 1) / TRIALS)

@@ -7,6 +7,9 @@ from typing import Any, NoReturn
 from mrjob.step import MRStep
 
 from ..errors import MrskewError
+from ..planning.estimate import Estimate
+from ..planning.planner import Packing
+from ..planning.tally import Tally
 from .feed import Feed
 from .spec import Context, Kind, MapTask, PlainTask, ReduceTask
 
@@ -21,6 +24,13 @@ class BulkStep(MRStep, ABC):
     @abstractmethod
     def sampled_keys(self, job: Any, step_num: int, brief: Any, feed: Feed) -> Iterator[list[str]]:
         """The texts by which the rows in `feed` are routed."""
+
+    @abstractmethod
+    def estimate(self, tallies: list[Tally], reducers: int) -> Estimate:
+        """Takes one tally, or one for each side."""
+
+    @abstractmethod
+    def pack(self, loads: Estimate, reducers: int) -> Packing: ...
 
     @abstractmethod
     def key_name(self, text: str) -> str:

@@ -27,6 +27,7 @@ class ReducerReport:
     seconds: float  # of CPU time
     # If it kept a ledger: the records, bytes and seconds of its heavy keys, and of the other keys by slot.
     ledger: tuple[dict[str, list[float]], list[tuple[int, list[float]]]] | None
+    seal: int
 
 
 def read_reports(side_dir: str) -> list[ReducerReport]:
@@ -79,7 +80,14 @@ class LoadMeter:
                 keys[key] = keys.get(key, 0) + records
         used = context.shuffle.received.size, process_time() - self._began
         report = ReducerReport(
-            self.reducer, sum(self._hashed), others, keys, default_json_protocol(), *used, ledger
+            self.reducer,
+            sum(self._hashed),
+            others,
+            keys,
+            default_json_protocol(),
+            *used,
+            ledger,
+            context.shuffle.received.seal,
         )
         Path(side_file(context.side_dir, REPORT_PREFIX, self.reducer)).write_text(json.dumps(vars(report)))
 

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from itertools import chain
 from typing import Any
 
@@ -16,6 +17,7 @@ from .pipes import pre_filtered
 from .progress import Cursor
 from .routing import Router
 from .rows import as_lists
+from .seals import sealing
 from .spec import Context, MapTask, Phase
 from .step import kind_of, split_mode, users_mapper, uses_arrow
 from .wire import Codec, JsonCodec, shuffle_codec
@@ -27,8 +29,16 @@ _LOT = 1 / 100  # of a buffer: the combiner's results are routed while still in 
 def run_map(task: MapTask, context: Context) -> None:
     job = context.new_job("mapper")
     step = job.steps()[task.step]
-    if isinstance(step, BulkStep):
-        return step.run_map(job, task, context)
+    # A join also deals out its rows with no key.
+    needs_seal = task.may_be_rerun and (task.partition_map.splits or kind_of(step) == "join")
+    with sealing(context, task.partition_map.reducers) if needs_seal else nullcontext(context) as context:
+        if isinstance(step, BulkStep):
+            step.run_map(job, task, context)
+        else:
+            _map_keys(job, step, task, context)
+
+
+def _map_keys(job: Any, step: Any, task: MapTask, context: Context) -> None:
     codec = shuffle_codec(job, task.step)
     router = Router(task.partition_map, codec, context, by_values=split_mode(step) == "values")
     feed = Feed(pre_filtered(step, "mapper", line_blocks(context.stdin)))

@@ -3,23 +3,19 @@
 import random
 import time
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, count
 from math import ceil
-from typing import TypeVar
 
 from ..common.files import InputFile, Reader, is_remote
 from ..common.records import LINE_END, as_stream, decompressed, is_compressed, line_blocks, normalised
+from ..common.threads import in_threads
 from ..planning.paper import reservoir
 from ..planning.sample_size import Probing
 from ..planning.tally import Tally
 
 _LONGEST_LINE = 1 << 24
-_REMOTE_THREADS = 8
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -114,18 +110,10 @@ def _probe_ranges(
         return Probe(half, file.uri, lines), size
 
     any_remote = any(is_remote(file.path) for file in files)
-    for probe, size in _in_threads(read, ranges) if any_remote else map(read, ranges):
+    for probe, size in in_threads(read, ranges) if any_remote else map(read, ranges):
         tally.read_bytes += size
         if probe.lines:
             yield probe
-
-
-def _in_threads(function: Callable[[Item], Result], items: list[Item]) -> Iterator[Result]:
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(_REMOTE_THREADS) as pool:
-        for start in range(0, len(items), 256):  # not all at once, since the caller may stop early
-            yield from pool.map(function, items[start : start + 256])
 
 
 def _lines_starting_in(

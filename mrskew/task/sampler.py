@@ -21,6 +21,7 @@ from ..planning.partition_map import slot_count
 from ..planning.sample_size import Probing
 from ..planning.tally import OTHER_VALUES, Tally, add_counts
 from .buffer import Groups, Key, grouped
+from .confinement import confined
 from .costing import measured_cost
 from .encoding import Pairs
 from .examples import Examples, bytes_of
@@ -30,7 +31,6 @@ from .probes import Probe, probe_files, probe_stream
 from .routing import fingerprint
 from .rows import as_lists, sizes_of
 from .sample import Sample
-from .sealed import sealed
 from .spec import Context, SampleTask
 from .split_check import CHECKED_KEYS, SplitCheck
 from .step import kind_of, split_mode, users_mapper
@@ -126,10 +126,12 @@ class _Sampler:
         if (task.times_reducer == "always" and examples) or (task.times_reducer != "never" and heavy):
             timed = [examples[0], *(example for example in heavy if example is not examples[0])]
             sample = replace(
-                sample, cost=sealed(lambda: measured_cost(new_job(), task.step, self._codec, timed))
+                sample, cost=confined(lambda: measured_cost(new_job(), task.step, self._codec, timed))
             )
         if task.is_diagnosis and sample.cost and not split_mode(self._step):
-            sample = replace(sample, safe_way=sealed(lambda: check.safe_way(hot or examples[:CHECKED_KEYS])))
+            sample = replace(
+                sample, safe_way=confined(lambda: check.safe_way(hot or examples[:CHECKED_KEYS]))
+            )
         return sample
 
     def _new_tally(self) -> Tally:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Literal
+from zlib import crc32
 
 from ..common.files import InputFile, Reader
 from ..planning.partition_map import PartitionMap
@@ -15,6 +16,7 @@ Kind = Literal["keys", "search", "sort", "join"]
 # The names of a reducer's side files, which end in its number.
 REPORT_PREFIX = "report-"
 PARTIALS_PREFIX = "partials-"
+SEAL = b"Z"  # starts a block that holds a digest (see seals.py)
 
 
 def side_file(side_dir: str, prefix: str, reducer: int) -> str:
@@ -42,6 +44,7 @@ class MapTask:
     step: int
     partition_map: PartitionMap
     brief: Any = None  # what the launcher has found out for the step's tasks; a join's is a `Brief`
+    may_be_rerun: bool = False  # after some reducers have its output
 
 
 @dataclass(frozen=True)
@@ -101,9 +104,11 @@ class Received(Iterator[bytes]):
     def __init__(self, blocks: Iterator[bytes]) -> None:
         self._blocks = blocks
         self.size = 0  # of those that have been read
+        self.seal = 0  # a digest of the mappers' own
 
     def __next__(self) -> bytes:
-        block = next(self._blocks)
+        while (block := next(self._blocks)).startswith(SEAL):
+            self.seal = crc32(block, self.seal)
         self.size += len(block)
         return block
 

@@ -1,6 +1,7 @@
 """Starts, finds and stops a cluster's daemons."""
 
 import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ from docker.ready import awaited
 
 from . import isolation
 from .install import install, java_home, missing_requirement
-from .shape import ONE_NODE, ClusterError, Shape
+from .shape import CACHE, ONE_NODE, ClusterError, Shape
 
 START_SECONDS = 180
 # In the environment of a node's daemons and of all that they start, so they are found even after a crash.
@@ -46,6 +47,13 @@ def up(shape=ONE_NODE, **versions):
     """Starts an empty cluster, unless it is running."""
     if reason := missing_requirement(shape):
         raise ClusterError(reason)
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # tests may run in parallel
+        _up(shape, versions)
+
+
+def _up(shape, versions):
     for other in running():
         if other == shape:
             return

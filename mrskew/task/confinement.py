@@ -12,8 +12,9 @@ import resource
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, TypeVar
+
+from ..common.forks import let_go_of_files
 
 Result = TypeVar("Result")
 
@@ -23,13 +24,13 @@ _REACHING_OUT = ("os.", "shutil.", "subprocess.", "socket.", "sqlite3.connect")
 _HARMLESS = ("os.listdir", "os.scandir", "os.walk", "os.putenv", "os.unsetenv", "socket.gethostname")
 
 
-def sealed(function: Callable[[], Result]) -> Result | None:
+def confined(function: Callable[[], Result]) -> Result | None:
     """None if it failed, took too long, or tried to write a file, start a program or use the network."""
     answer, reply = os.pipe()
     if not (child := os.fork()):
         try:
             with open(reply, "wb") as pipe:
-                _seal(but_for=reply)
+                _confine(but_for=reply)
                 pipe.write(pickle.dumps(function()))
         finally:
             os._exit(0)
@@ -40,14 +41,11 @@ def sealed(function: Callable[[], Result]) -> Result | None:
     return pickle.loads(result) if result else None
 
 
-def _seal(but_for: int) -> None:
+def _confine(but_for: int) -> None:
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     signal.alarm(_TIME_LIMIT)
     sys.dont_write_bytecode = True
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in set(map(int, os.listdir("/dev/fd"))) - {but_for}:
-        with suppress(OSError):
-            os.dup2(nowhere, descriptor)  # what the job opened as it was loaded
+    let_go_of_files({but_for})  # those that the job opened as it was loaded
     # With no new descriptors, not even a library in C can connect. Imports and reading are let through.
     usual = resource.getrlimit(resource.RLIMIT_NOFILE)
 

@@ -1,0 +1,43 @@
+"""`mrskew plan`: samples and plans a job's first step. Later steps are planned when their input exists."""
+
+from ..common.log import log
+from ..errors import MrskewError
+from ..formats import plan_file
+from ..launcher.forecasting import forecast
+from ..launcher.launch import Engine, Launch
+from ..launcher.sampling import take_samples
+from . import diagnosis, rate_study
+
+
+def plan_job(engine: Engine, launch: Launch, path: str | None) -> str:
+    """Returns the diagnosis."""
+    step, settings = launch.steps[0], launch.settings
+    if not step.reduces or step.reads_whole_files or (step.obstacle and (path or not step.can_be_sampled)):
+        reason = step.obstacle or ("a mapper_raw cannot be sampled" if step.reduces else "it has no reducer")
+        raise MrskewError(
+            f"cannot plan the job's first step: {reason}. A run with --report shows all its steps"
+        )
+    if settings.strategy == "hash" or settings.plan:
+        raise MrskewError("--strategy hash and --plan skip planning, so they do not go with `mrskew plan`")
+    files = engine.input_files(step)
+    if step.kind == "join":
+        step = step.definition.briefed(engine, step)
+        files = step.brief.files
+    reducers = step.reducers or max(2, engine.default_reducers(step, sum(file.text_size for file in files)))
+    if path and step.one_reducer_because and not step.reducers:
+        raise MrskewError(
+            f"{step.one_reducer_because}, so say how many reducers to plan for, with --reducers N"
+        )
+    if settings.compare_rates:
+        if path:
+            raise MrskewError("--compare-rates makes no one plan, so it does not go with -o")
+        return rate_study.compare(engine, step, files, settings, reducers)
+    samples = take_samples(engine, step, files, settings, reducers, is_diagnosis=True)
+    if failure := samples[-1].failure:
+        raise MrskewError(failure)
+    foreseen = forecast(engine, step, files, settings, reducers, samples, in_detail=True)
+    if path:
+        plan_file.save(path, foreseen.plan)
+        log.info("Saved the plan to %s", path)
+    found = diagnosis.diagnose(step, foreseen, has_later_steps=len(launch.steps) > 1)
+    return diagnosis.as_json(found) if settings.json else diagnosis.as_text(found)
