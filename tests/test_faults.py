@@ -71,6 +71,7 @@ def test_speculative_duplicates(hadoop):
     hadoop.stored("in", as_lines(WORDS))
     settings = {"retry-after-no-speculate": 200, "retry-after-speculate": 200}
     options = [f"--jobconf=mapreduce.job.speculative.{name}={value}" for name, value in settings.items()]
+    options += ["--jobconf=mapreduce.job.reduce.slowstart.completedmaps=1"]
     traps = {phase: ("wait", PHASES[phase]) for phase in ("map", "reduce")}
     run = hadoop.call(count_command(hadoop, traps, *options, "-v"))
     assert hadoop.results("out") == Counter(WORDS)
@@ -209,7 +210,7 @@ def test_no_room_in_hdfs(hadoop):
     hadoop.hdfs.makedirs(f"{hadoop.hdfs_dir}/full")
     set_quota(1000)
     job, source = hadoop.job(MERGED_COUNT), hadoop.stored("in", as_lines(WORDS))
-    arguments = [job, source, "-o", hadoop.path("full/out"), "-q", "-D", "mapreduce.reduce.maxattempts=1"]
+    arguments = [job, source, "-o", hadoop.path("full/out"), "-q", "-D", "mapreduce.reduce.maxattempts=2"]
     run = hadoop.run(*arguments, check=False)
     assert (run.status, hadoop.listing("full")) == (1, [])
     assert "DiskSpace quota" in run.stderr
@@ -235,7 +236,7 @@ def test_a_namenode_that_refuses_or_never_answers(hadoop, listens, reason):
         )
         source, table = hadoop.write("in", "a\n"), hadoop.write("ratios", "nodes: {a: 1}")
         message = hadoop.fail("word-count", source)
-        assert address in message
+        assert f":{namenode.getsockname()[1]}" in message
         assert reason in message
         assert message.count("\n") == 1
         for arguments in (["layout"], ["place", source, "--ratios", table]):

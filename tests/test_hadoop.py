@@ -138,7 +138,7 @@ def test_sorted_input_in_hdfs_is_sampled_by_ranges(hadoop):
 @pytest.mark.hadoop
 def test_the_cluster_says_how_many_reducers_fit(cluster_environment, monkeypatch):
     monkeypatch.setenv("HADOOP_CONF_DIR", cluster_environment["HADOOP_CONF_DIR"])
-    assert reducer_slots(read_site(["hadoop"])) == 3
+    assert reducer_slots(read_site(["hadoop"])) == 10
 
 
 @pytest.mark.parametrize(

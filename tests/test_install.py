@@ -78,9 +78,10 @@ def test_jobs_run_once_it_is_installed(cluster_environment, home, version, sourc
     site = Site("hadoop", home / "work", cluster_environment, f"/tests/{uuid.uuid4().hex}")
     if prefix := as_stranger(python):
         run("chown", "-R", STRANGER, home / "work")
-        for directory in (f"/user/{STRANGER}", "/tmp/hadoop-yarn/staging/" + STRANGER):
-            site.hdfs.makedirs(directory)
-            site.hdfs.set_owner(directory, STRANGER)
+        site.hdfs.makedirs(f"/user/{STRANGER}")
+        site.hdfs.set_owner(f"/user/{STRANGER}", STRANGER)
+        for shared in ("", "/hadoop-yarn", "/hadoop-yarn/staging", "/hadoop-yarn/staging/history"):
+            site.hdfs.set_permission(f"/tmp{shared}", "1777")  # as on any cluster that has users
 
     def mrskew(*arguments):
         return site.call([*prefix, home / "env/bin/mrskew", *arguments])

@@ -54,10 +54,12 @@ def test_grouping_keeps_keys_whole_without_a_merger(spark, api):
 
 
 @pytest.mark.parametrize(
-    "pairs", [PAIRS, [(word, 1) for word, _ in PAIRS], []], ids=["varied", "ones", "none"]
+    "pairs, partitions",
+    [(PAIRS, 4), ([(word, 1) for word, _ in PAIRS], 1), ([], 2)],
+    ids=["spread", "in one", "none"],
 )
-def test_a_merger_lets_a_hot_key_be_split(spark, api, pairs):
-    shares = dict(api.group_by_key(spark.parallelize(pairs, 2), 4, Counter, list).collect())
+def test_a_merger_lets_a_hot_key_be_split(spark, api, pairs, partitions):
+    shares = dict(api.group_by_key(spark.parallelize(pairs, partitions), 4, Counter, list).collect())
     assert Counter(
         {(key, value): n for key, its in shares.items() for value, n in sum(its, Counter()).items()}
     ) == Counter(pairs)
@@ -108,9 +110,9 @@ def test_a_killed_attempt_loses_and_doubles_nothing_and_routing_ignores_order(sp
 
 def test_groups_that_outgrow_memory_are_the_same(api, monkeypatch):
     blocks = [(n % 2, [n % 5, n], ["a", n], ["split"] * (n == 8)) for n in range(40)]
-    in_memory = {key: both for key, *both in api.api._cogrouped(iter(blocks))}
+    in_memory = {key: both for key, *both in api.grouping.cogrouped(iter(blocks))}
     monkeypatch.setattr(api.grouping, "MEMORY_MB", 1)
-    assert {key: both for key, *both in api.api._cogrouped(iter(blocks))} == in_memory
+    assert {key: both for key, *both in api.grouping.cogrouped(iter(blocks))} == in_memory
     assert in_memory["split"] == [[], None]
 
 

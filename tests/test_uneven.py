@@ -339,7 +339,9 @@ def test_a_full_datanode_is_passed_over(uneven):
 
 def test_a_namenode_that_hangs_in_the_middle_of_an_upload(uneven):
     uneven.configure({"ipc.client.rpc-timeout.ms": 3000})
-    namenode = daemon(UNEVEN.master, "NameNode")
+    (namenode,) = (
+        it for it in daemons.processes(UNEVEN, UNEVEN.master) if it.cmdline()[-1].endswith(".NameNode")
+    )
     with mid_upload(uneven) as client:
         namenode.suspend()
         try:
@@ -349,12 +351,7 @@ def test_a_namenode_that_hangs_in_the_middle_of_an_upload(uneven):
     assert (client.returncode, uneven.read("out")) == (1, b"earlier")
 
 
-def daemon(node, name):
-    (process,) = (it for it in daemons.processes(UNEVEN, node) if it.cmdline()[-1].endswith(f".{name}"))
-    return process
-
-
-def test_a_node_manager_that_is_lost_after_a_reducer_has_fetched_its_output(uneven):
+def test_a_node_that_is_lost_after_a_reducer_has_fetched_its_output(uneven):
     """Each node runs a map, and the first reducer waits with all their output. The node stays lost."""
     job = uneven.job(
         MERGED_COUNT
@@ -395,7 +392,7 @@ def test_a_node_manager_that_is_lost_after_a_reducer_has_fetched_its_output(unev
     ) as run:
         wait_for(lambda: list(uneven.directory.glob("reduce-*")), seconds=200)
         lost = MIDDLE if (uneven.directory / f"reduce-{SLOW}").exists() else SLOW
-        daemon(lost, "NodeManager").send_signal(signal.SIGKILL)
+        cluster.kill(UNEVEN, lost)
         release(uneven)
         said = run.stderr.read()
         assert run.wait() == 0, said

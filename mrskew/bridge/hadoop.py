@@ -1,7 +1,10 @@
 """-r hadoop."""
 
+import os
+from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
+from urllib.parse import quote
 
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 from mrjob.logs.step import _log_log4j_record
@@ -22,6 +25,7 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
         super().__init__(**kwargs)
         self._cluster_files: WebHdfs | None = None  # once it may hold the temporary directory
         self._has_uploaded = False
+        self._link: Path | None = None
 
     def _new_engine(self, launch: Launch) -> Engine:
         manifest_script = self._manifest_setup_script_path
@@ -32,6 +36,7 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             timeouts=timeout_settings(site),
             streaming_jar=self.get_hadoop_streaming_jar(),
             temp_dir=self._hadoop_tmp_dir,
+            local_dir=self._by_plain_path(launch.temp_dir),
             cache_dir=fully_qualify_hdfs_path(".cache/mrskew"),
             libjars=tuple(self._libjar_paths()),
             extra_args=tuple(self._opts["hadoop_extra_args"] or ()),
@@ -56,6 +61,14 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             raise
         return HadoopEngine(launch, client, site, files)
 
+    def _by_plain_path(self, directory: str) -> str:
+        """Hadoop decodes the URIs of -files twice, so no escape gets a space or a comma through."""
+        if quote(directory) == directory:
+            return directory
+        self._link = Path("/tmp", f"mrskew-{os.urandom(8).hex()}")
+        self._link.symlink_to(directory)
+        return str(self._link)
+
     def _run_spark_or_jar(self, step_num: int) -> Counters:
         is_spark = self._step_type_uses_spark(self._get_step(step_num)["type"])
         # A jar needs only its input; mrjob's own upload is slow, so it is done for no other step.
@@ -71,5 +84,7 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
         return interpretation.get("counters", {})
 
     def _cleanup_hadoop_tmp(self) -> None:
+        if self._link:
+            self._link.unlink(missing_ok=True)
         if self._cluster_files:
             discard(self._cluster_files.delete, self._hadoop_tmp_dir)

@@ -100,7 +100,7 @@ class JobBuilder:
     ) -> StreamingJob:
         number = next(self._numbers)
         errors_dir = f"{self._client.temp_dir}/errors-{number}"
-        folder = Path(self._launch.temp_dir, f"job-{number}")
+        folder = Path(self._client.local_dir, f"job-{number}")
         folder.mkdir()
         commands, files, archives = self._commands_and_files(step, work, folder, errors_dir)
         settings = self._settings(step, "combiner" in work, reducers, partition_by)

@@ -39,6 +39,7 @@ class Client:
     streaming_jar: str | None
     temp_dir: str  # on the cluster
     cache_dir: str
+    local_dir: str  # the run's temporary directory on this machine, by a path that Hadoop can take
     timeouts: dict[str, str]  # as Hadoop's settings
     libjars: tuple[str, ...]
     extra_args: tuple[str, ...]

@@ -2,11 +2,11 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, groupby, pairwise, product, repeat
 from typing import Any
 
-from pyspark import StorageLevel
 from pyspark.shuffle import ExternalSorter
 
 from ..planning import joins, planner, ranges
@@ -14,9 +14,12 @@ from ..planning.estimate import Estimate, estimate
 from ..planning.grid import Grid
 from ..planning.join_kinds import KINDS, LEFT, RIGHT
 from ..planning.partition_map import MAX_REDUCERS
-from .grouping import MEMORY_MB, Blocks, cogrouped, over_grid, routed_blocks
+from .grouping import MEMORY_MB, Blocks, cogrouped, partly_reduced_blocks, routed_blocks
 from .routing import Dealer, batches, dealt, exchange, gathered, key_hashes, key_of
 from .sampling import naming_all, sample, tallied
+
+_HOT_SHARE = 0.1  # of one partition's load
+_LOPSIDED = 2  # times the mean load: so large an input partition would get too much of a hot key
 
 
 def group_by_key(
@@ -27,31 +30,31 @@ def group_by_key(
 ) -> Any:
     """Gives (key, list of values), or (key, reducer(values)).
 
-    With a merger it gives (key, merger(the reducer's results for the key's shares)), and hot keys are split.
+    With a merger it gives (key, merger(the reducer's results for the key's shares)). A hot key is then
+    reduced where it is read, and only those results are shuffled.
     """
     if merger and not reducer:
         raise ValueError("a merger needs a reducer, whose results it merges")
     count = _partitions(partitions, rdd)
     seen = sample(rdd, count, as_hashes=True)
-    tally, repeated = tallied(seen, count), seen.repeated_values
-    plan = naming_all(planner.plan(estimate(tally, 1), count, may_split=bool(merger)).partition_map, tally)
+    tally = tallied(seen, count)
+    loads = estimate(tally, 1)
+    least = max(planner.SMALLEST_SPLIT, _HOT_SHARE * loads.total / count)
+    hot = {name for name, load in loads.keys.items() if merger and load >= least}
+    if hot and seen.largest_partition > _LOPSIDED * seen.records / count:
+        rdd = rdd.repartition(count)
+    shuffled = replace(loads, keys={name: load for name, load in loads.keys.items() if name not in hot})
+    plan = naming_all(planner.plan(shuffled, count, may_split=False).partition_map, tally)
+    blocks = exchange(rdd.mapPartitions(partial(partly_reduced_blocks, plan, hot, reducer)), count)
 
-    def divide(name: str, positions: list[int], pairs: list[Any]) -> Blocks:
-        return dealt(plan.splits[name].shares, positions, pairs)
+    def results(its: Iterator[Any]) -> Iterator[tuple[Any, Any]]:
+        for key, values, partials in cogrouped(its):
+            if reducer and merger:
+                yield key, merger(partials or [reducer(values)])
+            else:
+                yield key, reducer(values) if reducer else values
 
-    blocks = exchange(rdd.mapPartitionsWithIndex(partial(routed_blocks, plan, repeated, divide, LEFT)), count)
-    groups = blocks.mapPartitions(lambda its: ((key, values) for key, values, _ in cogrouped(its)))
-    if not (reducer and merger):
-        return groups.mapValues(reducer) if reducer else groups
-    if not plan.splits:
-        return groups.mapValues(lambda values: merger([reducer(values)]))
-
-    def is_split(pair: Any) -> bool:
-        return _name(pair[0]) in plan.splits
-
-    partials = groups.mapValues(reducer).persist(StorageLevel.MEMORY_AND_DISK)  # it is read twice
-    whole = partials.filter(lambda pair: not is_split(pair)).mapValues(lambda result: merger([result]))
-    return whole.union(partials.filter(is_split).groupByKey(1).mapValues(lambda its: merger(list(its))))
+    return blocks.mapPartitions(results)
 
 
 def join(left: Any, right: Any, how: str = "inner", partitions: int | None = None) -> Any:
@@ -65,13 +68,10 @@ def join(left: Any, right: Any, how: str = "inner", partitions: int | None = Non
     grids = {name: Grid.of(split, kind) for name, split in plan.splits.items()}
 
     def routed(rdd: Any, side: int) -> Any:
-        def divide(name: str, positions: list[int], pairs: list[Any]) -> Blocks:
-            return over_grid(grids[name], side, positions, pairs)
-
         if side == RIGHT and not kind.forms_pairs:
             rdd = rdd.mapPartitions(_distinct_keys)
         return rdd.mapPartitionsWithIndex(
-            partial(routed_blocks, plan, samples[side].repeated_values, divide, side)
+            partial(routed_blocks, plan, samples[side].repeated_values, grids, side)
         )
 
     def match(place: int, blocks: Iterator[Any]) -> Iterator[Iterable[Any]]:

@@ -1,13 +1,13 @@
 """Carries pairs to their partitions in blocks, and groups them there, on disk if need be."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pyspark.shuffle import Aggregator, ExternalMerger, get_used_memory
 
 from ..planning.grid import Grid
-from ..planning.join_kinds import RIGHT, SIDES
+from ..planning.join_kinds import LEFT, RIGHT, SIDES
 from ..planning.partition_map import PartitionMap
 from .routing import Dealer, Groups, Placer, batches, dealt, gathered, key_of, value_of
 
@@ -19,24 +19,37 @@ Blocks = Iterator[tuple[int, Any]]
 def routed_blocks(
     plan: PartitionMap,
     repeated: frozenset[bytes],
-    divide: Callable[[str, list[int], list[Any]], Blocks],
+    grids: dict[str, Grid],
     side: int,
     task: int,
     pairs: Iterator[Any],
 ) -> Blocks:
     """A block is its side, its keys, their values, and any split keys of which it has no share."""
-    placer, dealer = Placer(plan), Dealer(repeated, task)
+    placer, dealer = Placer(plan, plan.splits), Dealer(repeated, task)
     for batch in batches(pairs):
         placed = placer.placed(batch)
         elsewhere: Groups = defaultdict(list)
         for name in plan.splits.keys() & placed.keys():
             sharing_name = placed.pop(name)
             for key, its in gathered(map(key_of, sharing_name), sharing_name).items():
-                for place, share in divide(name, *dealer.positioned(key, its)):
+                for place, share in _over_grid(grids[name], side, *dealer.positioned(key, its)):
                     placed[place] += share
                     elsewhere[place] += [] if share else [key]
         for place, its in placed.items():
             yield place, (side, list(map(key_of, its)), list(map(value_of, its)), elsewhere[place])
+
+
+def partly_reduced_blocks(plan: PartitionMap, hot: set[str], reducer: Any, pairs: Iterator[Any]) -> Blocks:
+    """Hot keys' partial results travel as the right side. A key has one partition, so a retry is safe."""
+    placer = Placer(plan, set_aside=hot)
+    for batch in batches(pairs):
+        for place, its in placer.placed(batch).items():
+            keys, values = list(map(key_of, its)), list(map(value_of, its))
+            if place in hot:
+                groups = gathered(keys, values)
+                yield plan.keys[place], (RIGHT, list(groups), list(map(reducer, groups.values())), ())
+            else:
+                yield place, (LEFT, keys, values, ())
 
 
 def cogrouped(blocks: Iterator[Any]) -> Iterator[tuple[Any, Any, Any]]:
@@ -68,7 +81,7 @@ def _added(both: list[Any], more: list[Any]) -> list[Any]:
     return both
 
 
-def over_grid(grid: Grid, side: int, positions: list[int], pairs: list[Any]) -> Blocks:
+def _over_grid(grid: Grid, side: int, positions: list[int], pairs: list[Any]) -> Blocks:
     """Every partition of the grid is told that this side has the key, whether or not it gets any rows."""
     shares: Groups = {place: [] for band in grid.bands for place, _ in band.shares}
     if side == RIGHT:

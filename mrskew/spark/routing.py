@@ -53,13 +53,13 @@ def key_hashes(keys: list[Any]) -> list[int]:
 
 
 class Placer:
-    def __init__(self, partition_map: PartitionMap) -> None:
+    def __init__(self, partition_map: PartitionMap, set_aside: Iterable[str]) -> None:
         self._slots = partition_map.slots
         self._named: dict[int, int | str] = {int(name): place for name, place in partition_map.keys.items()}
-        self._named |= {int(name): name for name in partition_map.splits}
+        self._named |= {int(name): name for name in set_aside}
 
     def placed(self, pairs: list[Any]) -> Groups:
-        """By partition; or, if their key is split, by its name."""
+        """By partition; or, if their key is set aside, by its name."""
         hashes = key_hashes(list(map(key_of, pairs)))
         places = map(self._slots.__getitem__, map(mod, hashes, repeat(len(self._slots))))
         return gathered(map(self._named.get, hashes, places) if self._named else places, pairs)

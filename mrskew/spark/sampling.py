@@ -21,6 +21,7 @@ _REPEATED_VALUES = 2048
 class Sample:
     keys: list[Any]
     records: int  # in the whole RDD
+    largest_partition: int
     repeated_values: frozenset[bytes]  # the contents of values so common that a hash could not spread them
 
 
@@ -56,8 +57,9 @@ def sample(rdd: Any, partitions: int, as_hashes: bool) -> Sample:
         key for its, _, records in parts for key in rng.sample(its, min(len(its), round(records / stride)))
     ]
     common = Counter(value for _, values, _ in parts for value in values).most_common(_REPEATED_VALUES)
+    sizes = [records for *_, records in parts]
     return Sample(
-        keys, sum(records for *_, records in parts), frozenset(value for value, seen in common if seen > 1)
+        keys, sum(sizes), max(sizes, default=0), frozenset(value for value, seen in common if seen > 1)
     )
 
 

@@ -47,7 +47,9 @@ def install(shape, **versions):
         (shape.home / "hosts").write_text("".join(f"{address} {name}\n" for address, name in hosts.items()))
         settings["JVM_OPTIONS"] = f"-Djdk.net.hosts.file={shape.home / 'hosts'}"
     else:
-        settings["NODE_MB"] = 4096  # an application master and three tasks
+        settings["NODE_MB"] = (
+            10752  # for three jobs at once, each with its application master and three tasks
+        )
         run("cc", "-shared", "-fPIC", "-o", shape.home / "loopback.so", HERE / "loopback.c", "-ldl")
     variables = {f"CLUSTER_{name}": str(value) for name, value in settings.items()}
     run(DOCKER / "install.sh", shape.home, *overrides, env=os.environ | variables)
