@@ -1,6 +1,5 @@
 """Balance by time, and the speed and accuracy of `mrskew plan`. It prints Markdown tables."""
 
-import argparse
 import json
 import os
 import statistics
@@ -14,6 +13,7 @@ import numpy as np
 
 from .data import CACHE, key_value_file, zipf_keys
 from .measure import MRSKEW, fingerprint, measure
+from .parts import chosen
 from .tables import header, row
 
 JOBS = Path(__file__).parent / "jobs"
@@ -123,13 +123,9 @@ def planning(scratch):
 
 
 def main():
-    parts = {"time": time_balance, "plan": planning}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.cost", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="time or plan (default: both)")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for part in parser.parse_args().parts or parts:
+    for part in chosen({"time": time_balance, "plan": planning}, __doc__):
         with tempfile.TemporaryDirectory() as scratch:
-            parts[part](scratch)
+            part(scratch)
 
 
 if __name__ == "__main__":

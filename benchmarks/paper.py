@@ -1,6 +1,5 @@
 """The SCID paper's experiments, scaled to one machine. It prints tables, and draws plots in docs/."""
 
-import argparse
 import json
 import os
 import pickle
@@ -20,6 +19,7 @@ from mrskew.task.routing import places_of
 from . import plot
 from .data import CACHE, zipf_keys
 from .measure import MRSKEW, fingerprint, measure
+from .parts import chosen
 from .tables import header, row
 
 STRATEGIES = ["scid", "scid-paper", "libra", "pcwc", "range", "hash"]
@@ -69,13 +69,15 @@ def arguments(job, setting, megabytes):
 def cell(job, setting, megabytes):
     """Each strategy's figures. At 1 GB the default is held to a twentieth of the paper's sample."""
     figures, outputs = {}, set()
+    # Or the first strategy would pay for writing its input, or for reading it from disk.
+    measure(["cat", arguments(job, setting, megabytes)[-1]])
     for strategy in STRATEGIES:
         options = ["--reducers", REDUCERS, "--strategy", strategy]
         options += ["--sample-rate", 0.01] * (strategy == "scid" and megabytes >= 1000)
         with tempfile.TemporaryDirectory() as scratch:
             paths = "-o", f"{scratch}/out", "--report", f"{scratch}/run.json"
             command = [*MRSKEW, *arguments(job, setting, megabytes), *options, *paths]
-            os.sync()  # or the first strategy would pay for the writing of its input
+            os.sync()
             whole = measure(command).seconds
             step = json.loads(Path(scratch, "run.json").read_text())["steps"][0]
             outputs.add(fingerprint(f"{scratch}/out"))
@@ -168,12 +170,8 @@ def simulation(reducers=10_000, records=10**12, keys=10**7, sampled=2 * 10**8):
 
 
 def main():
-    parts = {"experiments": experiments, "simulation": simulation}
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.paper", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="experiments or simulation (default: both)")
-    CACHE.mkdir(parents=True, exist_ok=True)
-    for part in parser.parse_args().parts or parts:
-        parts[part]()
+    for part in chosen({"experiments": experiments, "simulation": simulation}, __doc__):
+        part()
 
 
 if __name__ == "__main__":

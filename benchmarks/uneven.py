@@ -1,6 +1,5 @@
 """Profiling, placement and reducer buckets on the uneven test cluster. It prints Markdown tables."""
 
-import argparse
 import filecmp
 import os
 import re
@@ -16,6 +15,7 @@ from tests.cluster.isolation import cores_of
 
 from .data import CACHE, key_value_file, one_hot_key, sized
 from .measure import hadoop_fs, measure, run_on_hadoop
+from .parts import chosen
 from .tables import cost, header, row
 
 JOBS = Path(__file__).parent / "jobs"
@@ -190,10 +190,8 @@ PARTS = {"upload": upload, "locality": locality, "hot-key": hot_key, "buckets": 
 
 
 def main():
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.uneven", description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"{', '.join(PARTS)} (default: all)")
-    for part in parser.parse_args().parts or PARTS:
-        PARTS[part]()
+    for part in chosen(PARTS, __doc__):
+        part()
 
 
 if __name__ == "__main__":

@@ -219,7 +219,7 @@ def test_no_room_in_hdfs(hadoop):
     assert hadoop.results("full/out") == Counter(WORDS)
 
 
-@pytest.mark.parametrize("listens, reason", [(False, "Connection refused"), (True, "timeout")])
+@pytest.mark.parametrize("listens, reason", [(False, "Connection refused"), (True, "no answer")])
 def test_a_namenode_that_refuses_or_never_answers(hadoop, listens, reason):
     with socket.socket() as namenode:
         namenode.bind(("127.0.0.1", 0))

@@ -21,7 +21,7 @@ from jobs.sort import Sort
 from mrskew import SkewJob
 from mrskew.errors import MrskewError
 from mrskew.formats import plan_file, ratios
-from mrskew.hadoop import site, streaming
+from mrskew.hadoop import site, submitting
 from mrskew.planning.speeds import ranked
 from mrskew.report import format, page
 from placement.connection import parse_size
@@ -248,6 +248,6 @@ def test_damaged_sizes(content):
 @fuzzing(300)
 @given(garbled(b"Running job: job_1_2\n map 100% reduce 5%\nError: x\nCounters: 1\n\tgroup\n\t\tname=5\n"))
 def test_whatever_hadoops_client_prints(content):
-    result = streaming.Result()
-    streaming._follow(content.decode(errors="replace").splitlines(), result, lambda *_: None, lambda: None)
+    result = submitting.Result()
+    submitting._follow(content.decode(errors="replace").splitlines(), result, lambda *_: None, lambda: None)
     assert all(type(count) is int for group in result.counters.values() for count in group.values())

@@ -99,8 +99,8 @@ def test_a_map_that_reruns_after_its_output_was_fetched(hadoop):
 
     def reducer_init(self):
         application = os.environ["mapreduce_job_id"].replace("job", "application")
-        is_first_job = application.removeprefix("application") in open("{runs}").readline()
-        if is_first_job and os.environ["mapreduce_task_partition"] == "0":
+        if "NM_HOST" in os.environ and not os.path.exists("{runs}.done"):
+            os.mkdir("{runs}.done")
             outputs = f"{ONE_NODE.home}/data/**/{{application}}/output/*/file.out"
             for output in glob.glob(outputs, recursive=True):
                 os.remove(output)

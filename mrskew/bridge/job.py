@@ -57,7 +57,7 @@ class BalancedJob(MRJob):
                 if self._mrskew_command and (study := self._mrskew_command.study):
                     self.stdout.write(runner.study(study, options.output_dir).encode() + b"\n")
                 else:
-                    runner.raises_users_errors = False
+                    runner.raises_users_errors, runner.will_be_cleaned_up = False, True
                     runner.run()
                     if self._should_cat_output():
                         self.stdout.writelines(runner.cat_output())

@@ -37,11 +37,11 @@ class BalancedRunner(MRJobRunner, ABC):
     """Goes before one of mrjob's runners in a class's bases."""
 
     raises_users_errors = False  # rather than StepFailedException
+    will_be_cleaned_up = False  # the caller is sure to call cleanup()
     _local_tmp_dir: str
 
     def __init__(self, job: Any, is_script: bool, **kwargs: Any) -> None:
         self._janitors: list[Janitor] = []
-        self._is_script = is_script
         super().__init__(**kwargs)
         self._job_class = type(job)
         self._is_main = is_script and type(job).__module__ == "__main__"
@@ -67,7 +67,7 @@ class BalancedRunner(MRJobRunner, ABC):
         try:
             super().run()
         finally:
-            if not self._is_script:  # the program may mean to keep the files, and never call cleanup()
+            if not self.will_be_cleaned_up:  # a program may mean to keep the files
                 self._dismiss_janitors()
 
     def cleanup(self, mode: Any = None) -> None:

@@ -14,7 +14,8 @@ from .diagnosis import diagnose
 from .jobs import JobBuilder
 from .node import RECORD_PREFIX
 from .site import Site
-from .streaming import Client, StreamingJob, submit
+from .streaming import Client, StreamingJob
+from .submitting import submit
 from .webhdfs import WebHdfs
 
 

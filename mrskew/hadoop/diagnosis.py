@@ -9,7 +9,7 @@ from ..common.files import InputFile, LocalReader, is_remote
 from ..common.records import READABLE_SUFFIXES, decompressed
 from ..errors import PathError
 from .shell import HadoopShell
-from .streaming import Result
+from .submitting import Result
 
 _UNPACKING_FAULT = re.compile(r"EOFException|ZipException|gzip|bzip|crc|stream", re.IGNORECASE)
 _START_FAULT = re.compile(r"subprocess failed|configuring object")

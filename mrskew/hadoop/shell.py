@@ -11,7 +11,7 @@ from typing import BinaryIO, cast
 from ..common.files import InputFile, is_hidden
 from ..errors import MrskewError, PathError
 from .paths import literal
-from .site import Site, timeout_settings
+from .site import Site, timeout_of, timeout_settings
 
 _LISTED = re.compile(r"^([-d])[-\w+]{9,10} +\S+ +.*? +(\d+) \d{4}-\d\d-\d\d \d\d:\d\d (.+)$", re.MULTILINE)
 
@@ -23,6 +23,9 @@ class HadoopShell:
             "fs",
             *(f"-D{name}={value}" for name, value in timeout_settings(site).items()),
         ]
+        self._silence = (
+            f"no answer from {site.get('fs.defaultFS', 'the namenode')} within {timeout_of(site):g} s"
+        )
 
     def files(self, pattern: str) -> list[InputFile] | None:
         """The files that a path or glob gives as a job's input, or None if it matches nothing."""
@@ -102,7 +105,9 @@ class HadoopShell:
             return done.stdout
         if may_be_missing and "No such file or directory" in done.stderr:
             return None
-        raise PathError(f"`hadoop fs {' '.join(arguments)}` failed: {last_line(done.stderr)}")
+        if (reason := last_line(done.stderr)).endswith(": Interrupted"):  # its word for a time-out
+            reason = self._silence
+        raise PathError(f"`hadoop fs {' '.join(arguments)}` failed: {reason}")
 
 
 def last_line(text: str) -> str:
