@@ -63,37 +63,41 @@ def check_odd_keys(site, protocol):
     assert json.loads((site.directory / "run.json").read_bytes())["steps"][0]["plan"]
 
 
-def test_a_line_of_100_mb(local):
+def test_a_line_of_100_mb(in_processes):
     line = "x" * 10**8
-    source = local.write("in", f"a\n{line}\nb\n")
-    job = local.job(COUNT.replace("line.split()", "[line]").replace("yield key,", "yield len(key),"))
-    assert sorted(local.run(job, source, "--reducers", 2).pairs) == [(1, 1), (1, 1), (10**8, 1)]
-    assert local.run("sort", source, "--reducers", 2).stdout == f"a\nb\n{line}\n".encode()
+    source = in_processes.write("in", f"a\n{line}\nb\n")
+    job = in_processes.job(COUNT.replace("line.split()", "[line]").replace("yield key,", "yield len(key),"))
+    assert sorted(in_processes.run(job, source).pairs) == [(1, 1), (1, 1), (10**8, 1)]
+    if not in_processes.hdfs:
+        assert in_processes.run("sort", source, "--reducers", 2).stdout == f"a\nb\n{line}\n".encode()
 
 
-def test_ten_thousand_small_files(local):
-    words = skewed_words(10_000)
+def test_ten_thousand_small_files(in_processes):
+    site, words = in_processes, skewed_words(10_000, hot_share=0.7)
     for number, word in enumerate(words):
-        local.write(f"in/{number:05}", word)
-    run = local.run(local.job(MERGED_COUNT), "in", "--reducers", 4, "--combine-files")
-    assert run.results == local.run("word-count", "in").results == Counter(words)
-    assert "split over 4 reducers" in run.stderr
-    assert local.run("sort", "in").stdout == as_lines(sorted(words)).encode()
-    assert local.run("text-search", "--pattern", ".", "--only-lines", "in").stdout == as_lines(words).encode()
+        site.write(f"in/{number:05}", word)
+    run = site.run(site.job(MERGED_COUNT), "in", "--reducers", 2, "--combine-files")
+    assert run.results == Counter(words)
+    assert "split over 2 reducers" in run.stderr
+    if site.hdfs:
+        return
+    assert site.run("word-count", "in").results == Counter(words)
+    assert site.run("sort", "in").stdout == as_lines(sorted(words)).encode()
+    assert site.run("text-search", "--pattern", ".", "--only-lines", "in").stdout == as_lines(words).encode()
 
 
 def test_small_files_are_combined_only_if_the_job_allows(anywhere):
-    for number in range(40):
+    for number in range(20):
         content = b"\xef\xbb\xbfa\r\nb"
-        anywhere.write(
+        anywhere.stored(
             f"in/{number % 3}/{number}" + ".gz" * (number < 5),
             gzip.compress(content) if number < 5 else content,
         )
     body = COUNT.replace("line.split()", "[line]") + "    def mapper_init(self): yield 'tasks', 1\n"
-    results = anywhere.run(anywhere.job(body + "    COMBINE_FILES = True"), "in", "--reducers", 2).results
-    assert results == {"a": 40, "b": 40, "tasks": 1}
+    results = anywhere.run(anywhere.job(body + "    COMBINE_FILES = True"), anywhere.path("in")).results
+    assert results == {"a": 20, "b": 20, "tasks": 1}
     if not anywhere.hdfs:
-        assert anywhere.run(anywhere.job(body), "in").results["tasks"] == 40
+        assert anywhere.run(anywhere.job(body), "in").results["tasks"] == 20
 
 
 def test_more_input_paths_than_hadoop_can_list_at_once_or_export(hadoop):

@@ -137,7 +137,7 @@ class HadoopEngine:
             if self._uploaded:  # a join samples one side at a time
                 self.store.delete(self._upload_dir)
             folder = Path(self.cluster.workspace.new_directory("upload"), "input")
-            paths = upload(self._inputs, files, self.store, folder, self._upload_dir, step.reads_whole_files)
+            paths = upload(self._inputs, files, self.store, folder, self._upload_dir, step)
             self._uploaded = files, paths
         return self._uploaded[1]
 

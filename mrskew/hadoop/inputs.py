@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..common.files import InputFile, files_under, is_remote, local_path, matches
+from ..common.records import HADOOP_ONLY_SUFFIXES, read_split
 from ..errors import PathError
+from ..launcher.steps import SMALL_FILE, StepInfo
 from .paths import as_input, is_glob, literal
 from .shell import HadoopShell
 
@@ -38,20 +40,24 @@ def find_inputs(patterns: Sequence[str], fs: HadoopShell, must_exist: bool) -> l
 
 
 def upload(
-    inputs: list[Input], files: list[InputFile], fs: HadoopShell, local_dir: Path, uri: str, as_manifest: bool
+    inputs: list[Input], files: list[InputFile], fs: HadoopShell, local_dir: Path, uri: str, step: StepInfo
 ) -> list[str]:
     """Returns the paths with which Hadoop reads `files`, which are some or all of the inputs'.
 
-    With `as_manifest` that is one file, which lists them.
+    For a mapper_raw that is one file, which lists them.
     """
     local_dir.mkdir()
     wanted = Counter(files)
-    paths, copies = [], []
+    paths, copies, small = [], [], []
+    as_manifest, combines = step.reads_whole_files, step.combines(files)
     for named in inputs:
         taken = [at for at, file in enumerate(named.files) if wanted[file] > 0]
         wanted.subtract(named.files)
         if local_path(named.pattern):
             for at in taken:
+                if combines and _is_small_text(named.files[at]):
+                    small.append(named.files[at])
+                    continue
                 link = local_dir / named.copies[at]
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(named.files[at].path)
@@ -60,13 +66,20 @@ def upload(
             paths.append(as_input(named.pattern) if named.is_listed else named.pattern)
         else:
             paths += [as_input(literal(named.files[at].path)) for at in taken]
+    if small:  # HDFS takes about as long to make a file as to store a megabyte
+        with open(local_dir / "combined", "wb") as combined:
+            combined.writelines(piece for file in small for piece in read_split(file.path, 0, file.size))
     if as_manifest:
         uris = copies + [file.path for file in files if is_remote(file.path)]
         (local_dir / "manifest").write_text("".join(f"{line}\n" for line in uris), encoding="utf-8")
-    elif paths and not copies:
+    elif paths and not (copies or small):
         return paths
     fs.upload(uri, local_dir)
     return [as_input(literal(f"{uri}/manifest"))] if as_manifest else [*paths, as_input(literal(uri))]
+
+
+def _is_small_text(file: InputFile) -> bool:
+    return file.text_size < SMALL_FILE and not file.path.endswith(HADOOP_ONLY_SUFFIXES)
 
 
 def _copies(paths: list[str], number: int) -> dict[str, InputFile]:

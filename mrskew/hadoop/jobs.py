@@ -70,9 +70,7 @@ class JobBuilder:
         return replace(job, settings=job.settings | as_text, flags=job.flags | {"-outputformat": None})
 
     def combining_files(self, job: StreamingJob) -> StreamingJob:
-        """With Hadoop's format for many small files, unless the job has its own."""
-        if self._client.has_own_input_format:
-            return job
+        """With Hadoop's format for many small files."""
         settings = {
             "mapreduce.input.fileinputformat.split.maxsize": str(_COMBINED_BYTES),
             "stream.map.input.ignoreKey": "true",  # or each line would come with its offset

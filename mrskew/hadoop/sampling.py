@@ -11,7 +11,7 @@ from ..common.files import LocalReader, Reader, is_remote
 from ..common.log import log
 from ..common.records import HADOOP_ONLY_SUFFIXES, is_compressed
 from ..errors import TaskError
-from ..launcher.steps import StepInfo
+from ..launcher.steps import StepInfo, has_own_input_format
 from ..planning import sample_size
 from ..planning.partition_map import slot_count
 from ..planning.tally import Tally
@@ -52,9 +52,9 @@ def sample(
 
 
 def _reader(cluster: Cluster, step: StepInfo, task: SampleTask) -> Reader | None:
-    if (step.number == 0 and cluster.client.has_own_input_format) or any(
-        file.path.endswith(HADOOP_ONLY_SUFFIXES) for file in task.files
-    ):
+    if (
+        step.number == 0 and has_own_input_format(cluster.client.input_format, cluster.client.extra_args)
+    ) or any(file.path.endswith(HADOOP_ONLY_SUFFIXES) for file in task.files):
         return None
     remote = [file for file in task.files if is_remote(file.path)]
     if not remote:

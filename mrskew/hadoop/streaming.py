@@ -26,10 +26,6 @@ class Client:
     raw_python: tuple[str, ...]  # starts a mapper_raw's interpreter, after fetching its file
     commands: dict[tuple[int, str], str]  # of each (step, phase) that is a command, quoted for Hadoop
 
-    @property
-    def has_own_input_format(self) -> bool:
-        return bool(self.input_format or {"-inputformat", "-inputreader"} & set(self.extra_args))
-
 
 @dataclass(frozen=True)
 class StreamingJob:

@@ -92,12 +92,13 @@ def describe_steps(
     job: Any, jobconf_for: Callable[[int], dict[str, str]], hadoop_args: Sequence[str], settings: Settings
 ) -> tuple[StepInfo, ...]:
     described = []
+    reads_text = not has_own_input_format(job.hadoop_input_format(), hadoop_args)
     for number, step in enumerate(job.steps()):
         description, jobconf = step.description(number), jobconf_for(number)
         # A join goes by its files' names, and a sort may have to find their headers.
         is_asked = settings.combine_files and not isinstance(step, BulkStep)
         combines = is_asked or (getattr(job, "COMBINE_FILES", False) and kind_of(step) != "join")
-        plain = StepInfo(number, description, jobconf, bool(batch_mapper_of(step)), combines)
+        plain = StepInfo(number, description, jobconf, bool(batch_mapper_of(step)), combines and reads_text)
         if "reducer" not in description:
             described.append(plain)
             continue
@@ -122,6 +123,10 @@ def describe_steps(
         )
         _check_needs(job, described[-1])
     return tuple(described)
+
+
+def has_own_input_format(stated: str | None, hadoop_args: Sequence[str]) -> bool:
+    return bool(stated or {"-inputformat", "-inputreader"} & set(hadoop_args))
 
 
 def check_strategy(steps: Sequence[StepInfo], strategy: str) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 
 LABEL_WIDTH = 3
+LARGEST_PIECE = 1 << 20  # a JVM holds a line several times over, so a huge value goes in pieces
+_MORE = "+"  # ends the address of each piece but the last
 
 
 def label(reducer: int, reducers: int) -> str:
@@ -24,11 +26,21 @@ def parcel(address: str, block: bytes) -> bytes:
 def sender(put: Callable[[bytes], object], mapper: int, reducers: int) -> Callable[[int, bytes], object]:
     # The rest of the address keeps runs together, and a key's values in the order of the input.
     serials = count()
-    return lambda reducer, block: put(
-        parcel(f"{label(reducer, reducers)}{mapper:07d}{next(serials):09d}", block)
-    )
+
+    def send(reducer: int, block: bytes) -> None:
+        for start in range(0, len(block) or 1, LARGEST_PIECE):
+            more = _MORE * (start + LARGEST_PIECE < len(block))
+            address = f"{label(reducer, reducers)}{mapper:07d}{next(serials):09d}{more}"
+            put(parcel(address, block[start : start + LARGEST_PIECE]))
+
+    return send
 
 
 def unwrapped(parcels: Iterable[bytes]) -> Iterator[bytes]:
+    pieces = []
     for line in parcels:
-        yield a2b_base64(memoryview(line)[line.index(b"\t") + 1 :])
+        tab = line.index(b"\t")
+        pieces.append(a2b_base64(memoryview(line)[tab + 1 :]))
+        if line[tab - 1] != ord(_MORE):
+            block, pieces = b"".join(pieces), []
+            yield block
