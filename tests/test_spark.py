@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import subprocess
 import sys
 from collections import Counter
 from importlib.util import find_spec
@@ -12,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from .support import COUNT, MERGED_COUNT, Site, as_lines, joined, require, skewed_words
+from .faults import launched, press_ctrl_c, sprung, trapped, wait_until_sprung
+from .support import COUNT, MERGED_COUNT, Site, as_lines, has_ended, joined, require, skewed_words, wait_for
 
 pytestmark = pytest.mark.spark
 PAIRS = [(word, number % 7 and number) for number, word in enumerate(skewed_words(20_000))]
@@ -179,6 +181,20 @@ def test_output_equals_the_local_runners(on_spark, arguments):
     on_spark.write("in", as_lines(["k", *skewed_words(3000)]).encode() + b"\xff\n" * (arguments[0] == "sort"))
     options = "--reducers", 3, "-D", "mapreduce.job.maps=2"
     assert on_spark.run(*arguments, *options).stdout == on_spark.mrskew("run", *arguments, *options).stdout
+
+
+@pytest.mark.parametrize("stop", [press_ctrl_c, subprocess.Popen.kill])
+def test_a_launcher_that_is_stopped(on_spark, stop):
+    job = trapped(on_spark, {"reduce": ("wait", 1)})
+    command = on_spark.command(job, on_spark.write("in", "a b a\n"), "--reducers", 2, "-o", "out")
+    with launched(on_spark, command) as launcher:
+        wait_until_sprung(on_spark, "reduce", launcher)
+        stop(launcher)
+        said = launcher.stderr.read()
+    assert said.endswith("mrskew: interrupted\n") or stop is not press_ctrl_c
+    wait_for(lambda: has_ended(sprung(on_spark, "reduce")))
+    assert not [name for name in on_spark.listing() if name == "out" or name.startswith(".mrskew")]
+    assert not list(on_spark.temp.glob("job_*"))
 
 
 def test_a_fault_is_one_message(on_spark):
