@@ -126,6 +126,22 @@ def test_a_launcher_that_is_stopped_in_each_phase_on_hadoop(hadoop, stops):
     assert hadoop.results("out") == Counter(WORDS)
 
 
+def test_ctrl_c_stops_a_jar_steps_job_too(hadoop):
+    (jar,) = ONE_NODE.home.glob("hadoop-streaming*.jar")
+    arguments = '["-input", INPUT, "-output", OUTPUT, "-mapper", "sleep 90"]'
+    body = f"    def steps(self): return [JarStep('{jar}', args={arguments})]"
+    job = hadoop.job(body, top="from mrjob.step import INPUT, OUTPUT, JarStep")
+    with launched(
+        hadoop, hadoop.command(job, hadoop.stored("in", "a\n"), "-o", hadoop.path("out"))
+    ) as launcher:
+        application = next(
+            found[0] for line in launcher.stderr if (found := re.search(r"application_\w+", line))
+        )
+        press_ctrl_c(launcher)
+        assert launcher.stderr.read().endswith("mrskew: interrupted\n")
+    assert (status_of(application), hadoop.listing()) == ("KILLED", ["in", "temp"])
+
+
 def test_the_next_run_clears_up_when_even_the_janitors_were_killed(in_processes):
     site = in_processes
     site.stored("in", as_lines(WORDS))

@@ -14,6 +14,7 @@ from ..errors import MrskewError, TaskError
 from ..hadoop.engine import HadoopEngine
 from ..hadoop.site import read_site, timeout_settings
 from ..hadoop.streaming import Client
+from ..hadoop.submitting import guarding_jobs
 from ..hadoop.webhdfs import WebHdfs
 from ..launcher.launch import Counters, Engine, Launch
 from ..launcher.steps import PHASES
@@ -31,7 +32,7 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
         manifest_script = self._manifest_setup_script_path
         hadoop_bin = tuple(self.get_hadoop_bin())
         site = read_site(hadoop_bin)
-        client = Client(
+        self._client = client = Client(
             hadoop_bin=hadoop_bin,
             timeouts=timeout_settings(site),
             streaming_jar=self.get_hadoop_streaming_jar(),
@@ -78,7 +79,13 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             self._has_uploaded = True
         args = self._args_for_step(step_num)
         run = self._run_spark_submit if is_spark else self._run_hadoop
-        status, interpretation = run(args, self._env_for_step(step_num), record_callback=_log_log4j_record)
+        with guarding_jobs(self._client) as note:
+
+            def follow(record: dict[str, Any]) -> None:
+                note(record["message"])
+                _log_log4j_record(record)
+
+            status, interpretation = run(args, self._env_for_step(step_num), record_callback=follow)
         if status:
             raise TaskError(str(CalledProcessError(status, args)))
         return interpretation.get("counters", {})

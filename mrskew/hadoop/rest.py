@@ -136,13 +136,13 @@ class Rest:
                 raise next(iter(faults.values()), refusal) from None
             if not reply.is_redirect:  # a gateway answers by itself
                 return reply
-            url, options = (
-                reply.headers["Location"],
-                {"timeout": self.timeouts, "stream": operation == "OPEN"},
-            )
+            url, is_read = reply.headers["Location"], operation == "OPEN"
             try:
                 with explained(uri), open(source or os.devnull, "rb") as file:
-                    return checked(self.session.request(method, url, data=source and chunks(file), **options))  # type: ignore[arg-type]
+                    body = chunks(file) if source else None
+                    return checked(
+                        self.session.request(method, url, data=body, timeout=self.timeouts, stream=is_read)
+                    )
             except Unreachable as fault:
                 address = _address_of(str(urlsplit(url).hostname))
                 if address in faults or len(faults) + 1 == _DATANODES_TRIED:

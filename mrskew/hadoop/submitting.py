@@ -7,8 +7,8 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TextIO, cast
@@ -72,6 +72,26 @@ def submit(client: Client, job: StreamingJob, give_up: Callable[[], bool] | None
             if not (result.succeeded or result.has_ended):
                 _kill_job(client, result.job_id)
     return result
+
+
+@contextmanager
+def guarding_jobs(client: Client) -> Iterator[Callable[[str], None]]:
+    """For a client that mrjob runs. It takes the client's lines, so as to kill its latest job if need be."""
+    job_ids: list[str] = []
+
+    with ExitStack() as janitors:
+
+        def note(line: str) -> None:
+            if (found := _JOB_ID.search(line)) and found[1] not in job_ids:
+                job_ids.append(found[1])
+                janitors.close()
+                janitors.callback(Janitor(partial(_kill_job, client, found[1])).dismiss)
+
+        try:
+            yield note
+        except KeyboardInterrupt:
+            _kill_job(client, job_ids[-1] if job_ids else None)
+            raise
 
 
 def _job_id_in(process: "subprocess.Popen[str]") -> str | None:

@@ -75,16 +75,13 @@ class Workspace:
 
         def retry(order: Order, status: int) -> Order | None:
             """A task that raised would raise again, but one that was killed may not be."""
-            if not was_killed(status) or order.assignment.attempt + 1 >= jobconf.most_attempts(
-                step, order.assignment
-            ):
+            again = replace(order.assignment, attempt=order.assignment.attempt + 1)
+            if not was_killed(status) or again.attempt >= jobconf.most_attempts(step, again):
                 return None
-            log.info("A %s task was killed; trying it again", order.assignment.stage)
+            log.info("A %s task was killed; trying it again", again.stage)
             self._drop(order)
             place = orders.index(order)
-            orders[place] = self._prepare(
-                step, replace(order.assignment, attempt=order.assignment.attempt + 1), side_dir
-            )
+            orders[place] = self._prepare(step, again, side_dir)
             return orders[place]
 
         def watch(running: list[Order]) -> None:
