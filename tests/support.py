@@ -220,8 +220,9 @@ def line_of(path, text):
 
 
 def heed_interrupts():
-    """For a child process. A shell starts background commands, such as a test run, with SIGINT ignored."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    """For a child process. A shell starts background commands, such as a test run, with these ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def wait_for(condition, seconds=90):

@@ -53,11 +53,12 @@ class BalancedJob(MRJob):
         with reporting_errors(self.stderr):
             with blamed("setting up the job", exits=False):
                 runner = self.make_runner()
+            runner.will_be_cleaned_up = True
             with runner:
                 if self._mrskew_command and (study := self._mrskew_command.study):
                     self.stdout.write(runner.study(study, options.output_dir).encode() + b"\n")
                 else:
-                    runner.raises_users_errors, runner.will_be_cleaned_up = False, True
+                    runner.raises_users_errors = False
                     runner.run()
                     if self._should_cat_output():
                         self.stdout.writelines(runner.cat_output())

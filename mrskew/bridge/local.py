@@ -35,6 +35,10 @@ class InlineRunner(_OneMachineRunner, InlineMRJobRunner):
                 raise failure.__cause__ from None
             raise
 
+    def _clean_up_if_killed(self) -> None:
+        if self.will_be_cleaned_up:  # a test suite may make thousands of runs, and forks of it are slow
+            super()._clean_up_if_killed()
+
     def _task_interpreter(self) -> tuple[str, ...]:
         return ()
 
