@@ -13,6 +13,7 @@
 
   <property><name>yarn.nodemanager.resource.memory-mb</name><value>${cluster.node.mb}</value></property>
   <property><name>yarn.scheduler.minimum-allocation-mb</name><value>512</value></property>
+  <property><name>yarn.nodemanager.container-monitor.enabled</name><value>false</value></property>
   <property><name>yarn.nodemanager.pmem-check-enabled</name><value>false</value></property>
   <property><name>yarn.nodemanager.vmem-check-enabled</name><value>false</value></property>
   <property><name>yarn.nodemanager.disk-health-checker.max-disk-utilization-per-disk-percentage</name><value>99.5</value></property>

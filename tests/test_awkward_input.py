@@ -18,6 +18,7 @@ def test_awkward_paths(anywhere):
     job = anywhere.job(MERGED_COUNT).rename(anywhere.directory / f"{NAME}.py")
     anywhere.stored(f"{NAME.replace(',', '-')}/in", "decoy\n")
     sources = anywhere.stored(f"{NAME}/in/{NAME}", as_lines(words)), anywhere.write(f"here {NAME}", "near\n")
+    sources += (anywhere.write(os.fsdecode(b"caf\xe9"), "near\n"),)
     output = f"out {NAME}/{NAME}"
     options = [
         "--local-tmp-dir",
@@ -30,15 +31,10 @@ def test_awkward_paths(anywhere):
     if anywhere.hdfs:
         options += ["--hadoop-tmp-dir", anywhere.path(f"temp/{NAME}")]
     run = anywhere.run(job, *sources, "--reducers", 2, *options)
-    assert anywhere.results(output) == Counter([*words, "near"])
+    assert anywhere.results(output) == Counter([*words, "near", "near"])
     assert "split over 2 reducers" in run.stderr
     assert "with a job" not in run.stderr
     assert anywhere.listing(f"temp/{NAME}") == []
-
-
-def test_a_file_name_that_is_not_utf8(in_processes):
-    in_processes.write(os.fsdecode(b"in/caf\xe9"), "a b a\n")
-    assert in_processes.run(in_processes.job(COUNT), "in", "--reducers", 2).results == {"a": 2, "b": 1}
 
 
 @pytest.mark.parametrize("protocol", ["JSONProtocol", "PickleProtocol"])

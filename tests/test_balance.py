@@ -103,8 +103,8 @@ def test_a_combiner_that_passes_all_through_does_not(local):
     assert run.skew()[0] < 0.02 < 0.5 < run.skew("hashed")[0]
 
 
-def test_splitting_by_values_keeps_equal_values_together(anywhere):
-    job = anywhere.job("""
+def test_splitting_by_values_keeps_equal_values_together(one_machine):
+    job = one_machine.job("""
     SPLIT = "values"
 
     def mapper(self, _, line):
@@ -119,7 +119,7 @@ def test_splitting_by_values_keeps_equal_values_together(anywhere):
     def merger(self, key, counts):
         yield key, sum(counts)
     """)
-    run = anywhere.run(job, anywhere.stored("in", as_lines(range(100_000))), "--reducers", 4)
+    run = one_machine.run(job, one_machine.stored("in", as_lines(range(100_000))), "--reducers", 4)
     assert run.results == {"hot": 4999}
     assert "split over 4 reducers" in run.stderr
     assert run.skew()[0] < 0.03

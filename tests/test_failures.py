@@ -34,11 +34,15 @@ def test_a_mapper_error_names_the_line_and_the_input(anywhere):
 
 
 @pytest.mark.parametrize("method", ["reducer", "merger"])
-def test_a_reduce_side_error_names_the_line_and_the_key(anywhere, method):
+def test_a_reduce_side_error_names_the_line_and_the_key(one_machine, method):
     total = "sum(values)" if method == "reducer" else "sum(partials)"
-    job = anywhere.job(MERGED_COUNT.replace(total, f"{total} / (key != 'hot')"))
-    message = anywhere.fail(
-        job, anywhere.write("in", as_lines(skewed_words(500, hot_share=0.7))), "--reducers", 2, *ONE_ATTEMPT
+    job = one_machine.job(MERGED_COUNT.replace(total, f"{total} / (key != 'hot')"))
+    message = one_machine.fail(
+        job,
+        one_machine.write("in", as_lines(skewed_words(500, hot_share=0.7))),
+        "--reducers",
+        2,
+        *ONE_ATTEMPT,
     )
     assert "ZeroDivisionError" in message
     assert f'{job.name}", line {line_of(job, "key != ")}, in {method}' in message

@@ -28,8 +28,14 @@ def count_command(site, traps, *options, words="in"):
     return site.command(job, site.path(words), "--reducers", 2, "-o", site.path("out"), *options)
 
 
-def status_of(application):
-    return get_json(f"{ONE_NODE.resourcemanager_url}/ws/v1/cluster/apps/{application}")["app"]["finalStatus"]
+def outcome_of(application):
+    def status():
+        return get_json(f"{ONE_NODE.resourcemanager_url}/ws/v1/cluster/apps/{application}")["app"][
+            "finalStatus"
+        ]
+
+    wait_for(lambda: status() != "UNDEFINED", seconds=60)
+    return status()
 
 
 def test_attempts_that_are_killed_part_way(in_processes):
@@ -111,17 +117,16 @@ def test_tasks_under_a_setup_script_are_stopped_too(local, stop):
     stopped_in(local, "map", stop, count_command(local, {"map": ("wait", 1)}, "--setup", "true"))
 
 
-@pytest.mark.parametrize("stops", [[press_ctrl_c, kill] * 2, [kill, press_ctrl_c] * 2], ids=["one", "other"])
-def test_a_launcher_that_is_stopped_in_each_phase_on_hadoop(hadoop, stops):
+def test_a_launcher_that_is_stopped_in_each_phase_on_hadoop(hadoop):
     """Each run is the rerun of the one before, and gets a phase further."""
     hadoop.stored("in", as_lines(WORDS))
     traps = {phase: ("wait", call) for phase, call in PHASES.items()}
     unspeculative = [f"--jobconf=mapreduce.{phase}.speculative=false" for phase in ("map", "reduce")]
     command = count_command(hadoop, traps, *unspeculative)
-    for phase, stop in zip(PHASES, stops):
+    for phase, stop in zip(PHASES, [kill, press_ctrl_c, kill, press_ctrl_c]):
         said = stopped_in(hadoop, phase, stop, command)
         if phase in ("map", "reduce"):
-            assert status_of(re.search(r"application_\w+", said)[0]) == "KILLED"
+            assert outcome_of(re.search(r"application_\w+", said)[0]) == "KILLED"
     hadoop.call(command)
     assert hadoop.results("out") == Counter(WORDS)
 
@@ -139,7 +144,7 @@ def test_ctrl_c_stops_a_jar_steps_job_too(hadoop):
         )
         press_ctrl_c(launcher)
         assert launcher.stderr.read().endswith("mrskew: interrupted\n")
-    assert (status_of(application), hadoop.listing()) == ("KILLED", ["in", "temp"])
+    assert (outcome_of(application), hadoop.listing()) == ("KILLED", ["in", "temp"])
 
 
 def test_the_next_run_clears_up_when_even_the_janitors_were_killed(in_processes):

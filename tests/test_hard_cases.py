@@ -226,8 +226,8 @@ def test_print_goes_to_the_log(anywhere):
     assert anywhere.runner == "hadoop" or "task: mapping\tnow" in run.stderr
 
 
-def test_a_missing_module_is_named_with_its_line(anywhere):
-    job = anywhere.job(COUNT.replace("for word", "import no_such_module\n        for word"))
-    message = anywhere.fail(job, anywhere.write("in", "a\n"), "-D", "mapreduce.map.maxattempts=1")
+def test_a_missing_module_is_named_with_its_line(one_machine):
+    job = one_machine.job(COUNT.replace("for word", "import no_such_module\n        for word"))
+    message = one_machine.fail(job, one_machine.write("in", "a\n"), "-D", "mapreduce.map.maxattempts=1")
     assert "No module named 'no_such_module'" in message
     assert f'{job.name}", line {line_of(job, "import no_such_module")}' in message

@@ -96,9 +96,12 @@ def test_jobs_run_once_it_is_installed(cluster_environment, home, version, sourc
     assert mrskew("run", "sort", text).stdout.decode().split() == sorted(words)
     assert mrskew("run", "text-search", "--pattern", "^a", table).results == {"a": "a,1"}
     assert mrskew("run", "join", "--left", table, "--right", table, "--on", "k").stdout == b"k,v,v\na,1,1\n"
+    one_map = "-D", "mapreduce.job.maps=1"
     for runner in ("local", "hadoop"):
-        own = mrskew("run", job, text, "-r", runner, "--reducers", 2, "--report", "run.html")
-        assert own.results == mrskew("run", "word-count", text, "-r", runner).results == Counter(words)
+        own = mrskew("run", job, text, "-r", runner, "--reducers", 2, "--report", "run.html", *one_map)
+        assert (
+            own.results == mrskew("run", "word-count", text, "-r", runner, *one_map).results == Counter(words)
+        )
         assert "split over 2 reducers" in own.stderr
     assert (site.directory / "run.html").stat().st_uid != 0
     assert b"0 files" in mrskew("layout", f"hdfs:///user/{STRANGER if prefix else site.user}/tmp").stdout

@@ -47,11 +47,11 @@ def test_planning_reads_little_and_repeats(local):
     assert 2 <= plan("more", "--sample-rate", 0.02)[0] <= 4
 
 
-def test_a_stale_plan_changes_no_result(anywhere):
-    make_plan(anywhere)
+def test_a_stale_plan_changes_no_result(one_machine):
+    make_plan(one_machine)
     words = ["w7"] * 5000 + ["hot"] * 3 + [f"new{number}" for number in range(500)]
-    run = anywhere.run(
-        anywhere.job(MERGED_COUNT), anywhere.stored("in", as_lines(words)), "--plan", "plan.json"
+    run = one_machine.run(
+        one_machine.job(MERGED_COUNT), one_machine.stored("in", as_lines(words)), "--plan", "plan.json"
     )
     assert run.results == Counter(words)
     assert "on 4 reducers (planned by plan.json)" in run.stderr

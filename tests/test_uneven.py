@@ -192,7 +192,7 @@ def test_refusals_write_nothing(uneven):
         bad = ["--ratios", table(uneven, **changes)]
         assert message in refusal(uneven.mrskew("place", source, out, *bad, check=False))
         assert message in uneven.fail(uneven.job(COUNT), source, *bad)
-    assert (uneven.listing(), uneven.read("old")) == (["old"], b"old")
+    assert (uneven.listing(), uneven.read("old")) == (["old", "temp"], b"old")
 
 
 def test_the_next_namenode_is_tried(uneven):

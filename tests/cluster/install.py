@@ -40,12 +40,14 @@ def install(shape, **versions):
     (shape.home / "logs").mkdir(parents=True)
     settings = {"JARS": jars, "MASTER": shape.master, "PYTHON": sys.executable}
     settings["REPLICATION"] = min(3, len(shape.workers))
+    # The tests start hundreds of JVMs, and checking Hadoop's bytecode is a seventh of each start.
+    settings["JVM_OPTIONS"] = "-XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
     if shape.speeds:
         # Java looks names up in this file alone, so nothing waits for a name server.
         hosts = {"127.0.0.1": "localhost", f"{SUBNET}.254": socket.gethostname()}
         hosts |= {node: node for node in shape.nodes}
         (shape.home / "hosts").write_text("".join(f"{address} {name}\n" for address, name in hosts.items()))
-        settings["JVM_OPTIONS"] = f"-Djdk.net.hosts.file={shape.home / 'hosts'}"
+        settings["JVM_OPTIONS"] += f" -Djdk.net.hosts.file={shape.home / 'hosts'}"
     else:
         settings["NODE_MB"] = (
             10752  # for three jobs at once, each with its application master and three tasks
