@@ -1,11 +1,14 @@
 """-r hadoop."""
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from subprocess import CalledProcessError
 from typing import Any
 from urllib.parse import quote
 
+import mrjob.hadoop
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
 from mrjob.logs.step import _log_log4j_record
 
@@ -79,13 +82,10 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             self._has_uploaded = True
         args = self._args_for_step(step_num)
         run = self._run_spark_submit if is_spark else self._run_hadoop
-        with guarding_jobs(self._client) as note:
-
-            def follow(record: dict[str, Any]) -> None:
-                note(record["message"])
-                _log_log4j_record(record)
-
-            status, interpretation = run(args, self._env_for_step(step_num), record_callback=follow)
+        with guarding_jobs(self._client) as note, _overhearing(note):
+            status, interpretation = run(
+                args, self._env_for_step(step_num), record_callback=_log_log4j_record
+            )
         if status:
             raise TaskError(str(CalledProcessError(status, args)))
         return interpretation.get("counters", {})
@@ -95,3 +95,19 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             self._link.unlink(missing_ok=True)
         if self._cluster_files:
             discard(self._cluster_files.delete, self._hadoop_tmp_dir)
+
+
+@contextmanager
+def _overhearing(note: Callable[[str], None]) -> Iterator[None]:
+    """Passes on what a jar step's client prints. mrjob takes a callback for that, but never calls it."""
+    log_record = mrjob.hadoop._log_record_from_hadoop
+
+    def overhear(record: dict[str, Any]) -> None:
+        note(record["message"])
+        log_record(record)
+
+    mrjob.hadoop._log_record_from_hadoop = overhear
+    try:
+        yield
+    finally:
+        mrjob.hadoop._log_record_from_hadoop = log_record
