@@ -126,9 +126,7 @@ class HadoopEngine:
         }
 
     def _run(self, job: StreamingJob, step: StepInfo, files: list[InputFile]) -> None:
-        self.cluster.run(
-            self._jobs.combining_files(job) if step.combines(files) else job, files, self.counters[-1]
-        )
+        self.cluster.run(self._jobs.combining_files(job, step, files), files, self.counters[-1])
 
     def _input_paths(self, step: StepInfo, files: list[InputFile]) -> list[str]:
         if step.number:

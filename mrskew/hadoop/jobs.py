@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..common.files import local_path
+from ..common.files import InputFile, local_path
 from ..errors import PathError
 from ..launcher.bundle import BUNDLE_NAME, write_order
 from ..launcher.launch import Launch
@@ -69,8 +69,10 @@ class JobBuilder:
         as_text = {"stream.map.output": "keyonlytext", "mapreduce.output.fileoutputformat.compress": "false"}
         return replace(job, settings=job.settings | as_text, flags=job.flags | {"-outputformat": None})
 
-    def combining_files(self, job: StreamingJob) -> StreamingJob:
-        """With Hadoop's format for many small files."""
+    def combining_files(self, job: StreamingJob, step: StepInfo, files: Sequence[InputFile]) -> StreamingJob:
+        """With Hadoop's format for many small files, if the step combines these."""
+        if not step.combines(files):
+            return job
         settings = {
             "mapreduce.input.fileinputformat.split.maxsize": str(_COMBINED_BYTES),
             "stream.map.input.ignoreKey": "true",  # or each line would come with its offset

@@ -75,7 +75,7 @@ def _sample_with_job(cluster: Cluster, step: StepInfo, task: SampleTask, inputs:
     output = f"{cluster.client.temp_dir}/sample-{uuid.uuid4().hex}"
     try:
         job = cluster.jobs.trial(step, replace(task, files=(), source=probing), inputs, output)
-        cluster.run(cluster.jobs.combining_files(job) if step.combines(task.files) else job, [], {})
+        cluster.run(cluster.jobs.combining_files(job, step, task.files), [], {})
     except TaskError as error:
         return Sample.failed(str(error))
 

@@ -60,7 +60,9 @@ def _expanded(value: str, site: Site) -> str:
         return site.get(variable[1], variable[0])
 
     for _ in range(_MOST_SUBSTITUTIONS):
-        value = re.sub(r"\$\{([^}$ ]+)\}", meaning, value, count=1)
+        value, found = re.subn(r"\$\{([^}$ ]+)\}", meaning, value, count=1)
+        if not found:
+            break
     return value
 
 
