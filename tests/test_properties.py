@@ -83,7 +83,7 @@ def tiny_limits(size):
     """Makes a few records flush the buffer, overflow a block and spill the sort."""
     stack = ExitStack()
     stack.enter_context(mock.patch.object(buffer, "BUFFER_BYTES", size))
-    stack.enter_context(mock.patch.multiple(sorting, FAN_IN=3))
+    stack.enter_context(mock.patch.multiple(sorting, FAN_IN=3, _LOT_ROWS=2))
     stack.enter_context(mock.patch.object(rows, "BLOCK_VALUES", 1 + size // 1000))
     return stack
 

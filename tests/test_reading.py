@@ -61,7 +61,7 @@ def test_the_sort_is_stable_through_spills(pairs, whole_lines):
     lines = [b"%s\t%d" % pair for pair in pairs]
     with (
         tempfile.TemporaryDirectory() as directory,
-        mock.patch.object(sorting, "FAN_IN", 3),
+        mock.patch.multiple(sorting, FAN_IN=3, _LOT_ROWS=2),
         mock.patch.object(rows, "BLOCK_VALUES", 2),
         mock.patch.object(shuffle, "_RUN_BYTES", 40),
     ):

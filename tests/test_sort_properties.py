@@ -72,7 +72,7 @@ def tiny_limits(size):
     stack = ExitStack()
     stack.enter_context(mock.patch.multiple(tasks, SMALLEST_RUN=size, _RUN_PER_REDUCER=0))
     stack.enter_context(mock.patch.object(records, "BLOCK_BYTES", size // 50 + 8))
-    stack.enter_context(mock.patch.object(sorting, "FAN_IN", 3))
+    stack.enter_context(mock.patch.multiple(sorting, FAN_IN=3, _LOT_ROWS=2))
     return stack
 
 

@@ -12,8 +12,8 @@ from typing import Any
 from zlib import crc32
 
 from ..planning.partition_map import PartitionMap, Split, slots_of
-from .buffer import Groups, Key, drained
-from .rows import ARROW_TABLE, BLOCK_ROWS, Rows, as_lists, as_run
+from .buffer import Groups, Key
+from .rows import ARROW_TABLE, Rows, as_lists, as_run, ordered
 from .spec import Context
 from .wire import Codec
 
@@ -31,15 +31,13 @@ class Router:
         self._last_sent: dict[int, str] = {}
 
     def route(self, groups: Groups) -> None:
-        codec = self._codec
-        at_once = BLOCK_ROWS * max(8, self.partition_map.reducers)
-        for lot in drained(groups, lambda keys: codec.row_keys(keys, codec.key_texts(keys)), at_once):
-            for reducer, rows in self._by_reducer(*lot):
-                for run in codec.runs(rows):
-                    continues = reducer in self._last_sent and self._last_sent[reducer] <= run[0][0]
-                    self._last_sent[reducer] = run[0][-1]
-                    for block in as_run(run, continues):
-                        self._send(reducer, block)
+        """Empties `groups`."""
+        for reducer, rows in self._by_reducer(groups):
+            for run in self._codec.runs(ordered(rows)):
+                continues = reducer in self._last_sent and self._last_sent[reducer] <= run[0][0]
+                self._last_sent[reducer] = run[0][-1]
+                for block in as_run(run, continues):
+                    self._send(reducer, block)
 
     def send_table(self, reducer: int, table: bytes) -> None:
         self._send(reducer, ARROW_TABLE + table)
@@ -53,21 +51,21 @@ class Router:
             return map(self._named.get, texts, map(bisect_right, repeat(self._bounds), texts))
         return places_of(texts, self.partition_map.slots, self._named)
 
-    def _by_reducer(self, keys: list[Key], column: list[Any]) -> Iterator[tuple[int, Rows]]:
+    def _by_reducer(self, groups: Groups) -> Iterator[tuple[int, Rows]]:
+        # Until they are sorted, the keys are read in the order in which they lie in memory.
+        keys = list(groups)
         texts = self._codec.key_texts(keys)
         row_keys = self._codec.row_keys(keys, texts)
-        if self.partition_map.reducers == 1:
-            yield 0, (row_keys, column)
-            return
+        places = self.places(texts) if self.partition_map.reducers > 1 else repeat(0)
         fields: dict[int, list[Any]] = defaultdict(list)  # of one row after another
-        for place, row_key, values, key in zip(self.places(texts), row_keys, column, keys):
+        for place, row_key, values, key in zip(places, row_keys, groups.values(), keys):
             if place >= 0:
                 fields[place] += row_key, values
             else:
                 for reducer, share in self._divide(key, *as_lists([values])):
                     fields[reducer] += row_key, share
-        for reducer, its in fields.items():
-            yield reducer, (its[::2], its[1::2])
+        groups.clear()
+        return ((reducer, (its[::2], its[1::2])) for reducer, its in fields.items())
 
     def _divide(self, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
         if self.partition_map.deals:

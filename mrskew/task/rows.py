@@ -7,6 +7,7 @@ import marshal
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
+from operator import itemgetter
 from typing import Any
 
 # A reducer holds a block or two of each run that it merges.
@@ -34,8 +35,10 @@ def sizes_of(column: Iterable[Any]) -> list[int]:
 
 def ordered(rows: Rows) -> Rows:
     keys, column = rows
-    indexes = sorted(range(len(keys)), key=keys.__getitem__)
-    return list(map(keys.__getitem__, indexes)), list(map(column.__getitem__, indexes))
+    if len(keys) < 2:
+        return rows
+    pick = itemgetter(*sorted(range(len(keys)), key=keys.__getitem__))
+    return list(pick(keys)), list(pick(column))
 
 
 def cut(rows: Rows, most_values: int | None = None) -> Iterator[Rows]:

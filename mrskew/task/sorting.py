@@ -14,6 +14,7 @@ from . import progress
 from .rows import STARTS_RUN, Rows, as_run, cut, decoded
 
 FAN_IN = 200
+_LOT_ROWS = 4096
 
 _Run = list[tuple[int, int]]  # the offset and length of each block
 _Combine = Callable[[list[Rows]], Rows]
@@ -79,12 +80,25 @@ def _rounds(sources: Sequence[Iterator[Rows]]) -> Iterator[list[Rows]]:
             return
         # Nothing unread sorts before `bound`. Its values in later runs must wait for the rest of this run's.
         bound, bounding_run = min(ends)
-        slices = []
-        for number, (keys, column) in enumerate(heads):
-            ready = (bisect_right if number <= bounding_run else bisect_left)(keys, bound)
-            slices.append((keys[:ready], column[:ready]))
-            del keys[:ready], column[:ready]
-        yield slices
+        earlier = [head for head in heads[: bounding_run + 1] if head[0] and head[0][0] <= bound]
+        later = [head for head in heads[bounding_run + 1 :] if head[0] and head[0][0] < bound]
+        # A round of many runs goes in lots, so that its rows are still in the CPU's cache when they are used.
+        rows = sum(bisect_left(keys, bound) for keys, _ in earlier + later)
+        marks = heads[bounding_run][0]
+        step = 1 + len(marks) * _LOT_ROWS // (rows + 1)
+        for mark in marks[step::step]:
+            if lot := _taken(earlier + later, bisect_left, mark):
+                yield lot
+        yield _taken(earlier, bisect_right, bound) + _taken(later, bisect_left, bound)
+
+
+def _taken(heads: list[Rows], bisect: Callable[[list[Any], Any], int], bound: Any) -> list[Rows]:
+    slices = []
+    for keys, column in heads:
+        if end := bisect(keys, bound):
+            slices.append((keys[:end], column[:end]))
+            del keys[:end], column[:end]
+    return slices
 
 
 def _grouped(slices: list[Rows]) -> Rows:
