@@ -8,6 +8,8 @@ import socket
 import stat
 import subprocess
 from collections import Counter
+from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 import pytest
@@ -131,20 +133,34 @@ def test_a_launcher_that_is_stopped_in_each_phase_on_hadoop(hadoop):
     assert hadoop.results("out") == Counter(WORDS)
 
 
+def outcome_of_ctrl_c(hadoop, job, *options):
+    """How the job's application ends, if it is interrupted as soon as it has been submitted."""
+    command = hadoop.command(job, hadoop.stored("in", "a\n"), "-o", hadoop.path("out"), *options)
+    with launched(hadoop, command) as launcher:
+        submitted = (re.search(r"Submitted application (\w+)", line) for line in launcher.stderr)
+        application = next(filter(None, submitted))[1]
+        next(line for line in launcher.stderr if re.search("Running job|Application report", line))
+        press_ctrl_c(launcher)
+        assert launcher.stderr.read().endswith("mrskew: interrupted\n")
+    assert hadoop.listing() == ["in", "temp"]
+    return outcome_of(application)
+
+
 def test_ctrl_c_stops_a_jar_steps_job_too(hadoop):
     (jar,) = ONE_NODE.home.glob("hadoop-streaming*.jar")
     arguments = '["-input", INPUT, "-output", OUTPUT, "-mapper", "sleep 90"]'
     body = f"    def steps(self): return [JarStep('{jar}', args={arguments})]"
     job = hadoop.job(body, top="from mrjob.step import INPUT, OUTPUT, JarStep")
-    with launched(
-        hadoop, hadoop.command(job, hadoop.stored("in", "a\n"), "-o", hadoop.path("out"))
-    ) as launcher:
-        application = next(
-            found[0] for line in launcher.stderr if (found := re.search(r"application_\w+", line))
-        )
-        press_ctrl_c(launcher)
-        assert launcher.stderr.read().endswith("mrskew: interrupted\n")
-    assert (outcome_of(application), hadoop.listing()) == ("KILLED", ["in", "temp"])
+    assert outcome_of_ctrl_c(hadoop, job) == "KILLED"
+
+
+def test_ctrl_c_stops_a_spark_step_whose_driver_is_on_the_cluster(hadoop):
+    require(pyspark := find_spec("pyspark"), "needs PySpark")
+    job = hadoop.job("def spark(self, source, output): time.sleep(90)", top="import time")
+    home = Path(pyspark.origin).parent
+    options = ["--spark-submit-bin", home / "bin/spark-submit", "--cmdenv", f"SPARK_HOME={home}"]
+    options += ["--spark-deploy-mode", "cluster", "-D", f"spark.yarn.jars=local:{home}/jars/*"]
+    assert outcome_of_ctrl_c(hadoop, job, *options, "--cmdenv", "SPARK_LOCAL_IP=127.0.0.1") == "KILLED"
 
 
 def test_the_next_run_clears_up_when_even_the_janitors_were_killed(in_processes):

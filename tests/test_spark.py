@@ -207,6 +207,22 @@ def test_a_fault_is_one_message(on_spark):
     assert "is not on this machine" in on_spark.fail(on_spark.job(MERGED_COUNT), "hdfs:///in")
 
 
+def test_a_spark_step_reads_a_balanced_steps_output(local):
+    body = """
+    def upper(self, source, output):
+        with SparkContext() as context:
+            context.textFile(source).map(str.upper).saveAsTextFile(output)
+
+    def steps(self):
+        return [MRStep(mapper=self.mapper, reducer=self.reducer), SparkStep(self.upper)]
+    """
+    job = local.job(COUNT + body, top="from mrjob.step import SparkStep\nfrom pyspark import SparkContext")
+    options = ["--spark-submit-bin", Path(find_spec("pyspark").origin).parent / "bin/spark-submit"]
+    options += ["--spark-master", "local", "-D", "spark.ui.enabled=false"]
+    run = local.run(job, local.write("in", "a b a\n"), *options, "--cmdenv", "SPARK_LOCAL_IP=127.0.0.1")
+    assert run.results == {"A": 2, "B": 1}
+
+
 def test_the_manuals_example(spark):
     names = {"sc": spark}
     exec(

@@ -10,7 +10,6 @@ from urllib.parse import quote
 
 import mrjob.hadoop
 from mrjob.hadoop import HadoopJobRunner, fully_qualify_hdfs_path
-from mrjob.logs.step import _log_log4j_record
 
 from ..common.drafts import discard
 from ..errors import MrskewError, TaskError
@@ -82,10 +81,8 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
             self._has_uploaded = True
         args = self._args_for_step(step_num)
         run = self._run_spark_submit if is_spark else self._run_hadoop
-        with guarding_jobs(self._client) as note, _overhearing(note):
-            status, interpretation = run(
-                args, self._env_for_step(step_num), record_callback=_log_log4j_record
-            )
+        with guarding_jobs(self._client, is_spark) as note, _overhearing(note) as overhear:
+            status, interpretation = run(args, self._env_for_step(step_num), record_callback=overhear)
         if status:
             raise TaskError(str(CalledProcessError(status, args)))
         return interpretation.get("counters", {})
@@ -98,8 +95,8 @@ class HadoopRunner(BalancedRunner, HadoopJobRunner):
 
 
 @contextmanager
-def _overhearing(note: Callable[[str], None]) -> Iterator[None]:
-    """Passes on what a jar step's client prints. mrjob takes a callback for that, but never calls it."""
+def _overhearing(note: Callable[[str], None]) -> Iterator[Callable[[dict[str, Any]], None]]:
+    """Gives a callback for what a client prints. For a jar step mrjob drops it, so it is patched in too."""
     log_record = mrjob.hadoop._log_record_from_hadoop
 
     def overhear(record: dict[str, Any]) -> None:
@@ -108,6 +105,6 @@ def _overhearing(note: Callable[[str], None]) -> Iterator[None]:
 
     mrjob.hadoop._log_record_from_hadoop = overhear
     try:
-        yield
+        yield overhear
     finally:
         mrjob.hadoop._log_record_from_hadoop = log_record

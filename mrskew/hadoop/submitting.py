@@ -20,13 +20,16 @@ from ..launcher.launch import Counters
 from .streaming import Client, StreamingJob, arguments
 
 _JOB_ID = re.compile(r"(?:Running job|Submitting tokens for job): (job_\w+)")
+_APPLICATION_ID = re.compile(r"Submitt(?:ing|ed) application (application_\w+)")
 _PROGRESS = re.compile(r"map (\d+)% reduce (\d+)%")
 _TRACKING = re.compile(r"The url to track the job: \S+")
 _PROBLEM = re.compile(
     r"^(?:Error: |Exception in thread |Not a valid JAR|-\w+ : ).*| ERROR .*|(?<= )failed with state .*"
 )
 _ENDED = re.compile(r"Job job_\w+ (completed successfully|failed with state)")
-_KILL_SECONDS = 60
+_KILL_SECONDS, _TIDYING_SECONDS = 60, 3
+# `yarn application`, by way of the one Hadoop command that the launcher knows where to find.
+_YARN_APPLICATION = ["org.apache.hadoop.yarn.client.cli.ApplicationCLI", "application"]
 _COUNTER = re.compile(r"^\t\t(.*)=(-?\d+)$")
 
 
@@ -64,7 +67,7 @@ def submit(client: Client, job: StreamingJob, give_up: Callable[[], bool] | None
                 _follow(cast(TextIO, process.stdout), result, None if give_up else show, on_job=guard)
             result.succeeded = process.wait() == 0
         except BaseException:
-            process.kill()
+            _stop(process)
             result.job_id = result.job_id or _job_id_in(process)
             raise
         finally:
@@ -75,14 +78,15 @@ def submit(client: Client, job: StreamingJob, give_up: Callable[[], bool] | None
 
 
 @contextmanager
-def guarding_jobs(client: Client) -> Iterator[Callable[[str], None]]:
+def guarding_jobs(client: Client, is_spark: bool) -> Iterator[Callable[[str], None]]:
     """For a client that mrjob runs. It takes the client's lines, so as to kill its latest job if need be."""
+    pattern = _APPLICATION_ID if is_spark else _JOB_ID
     job_ids: list[str] = []
 
     with ExitStack() as janitors:
 
         def note(line: str) -> None:
-            if (found := _JOB_ID.search(line)) and found[1] not in job_ids:
+            if (found := pattern.search(line)) and found[1] not in job_ids:
                 job_ids.append(found[1])
                 janitors.close()
                 janitors.callback(Janitor(partial(_kill_job, client, found[1])).dismiss)
@@ -114,7 +118,8 @@ def _kill_job(client: Client, job_id: str | None) -> None:
     if not job_id:
         return
     log.info("Killing %s...", job_id)
-    command = [*client.hadoop_bin, "job", "-kill", job_id]
+    tool = ["job"] if job_id.startswith("job_") else _YARN_APPLICATION
+    command = [*client.hadoop_bin, *tool, "-kill", job_id]
     try:
         subprocess.run(command, capture_output=True, check=True, timeout=_KILL_SECONDS)
     except subprocess.SubprocessError as error:
@@ -125,7 +130,17 @@ def _kill_job(client: Client, job_id: str | None) -> None:
 def _stop_when(give_up: Callable[[], bool], process: "subprocess.Popen[str]") -> None:
     while process.returncode is None and not give_up():
         time.sleep(0.2)
-    process.kill()
+    _stop(process)
+
+
+def _stop(process: "subprocess.Popen[str]") -> None:
+    """A client that is killed outright leaves its unpacked jar in /tmp."""
+    process.terminate()
+    try:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_TIDYING_SECONDS)
+    finally:
+        process.kill()
 
 
 def _follow(
