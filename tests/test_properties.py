@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
+from types import SimpleNamespace
 from unittest import mock
 
 from hypothesis import given, settings
@@ -17,7 +18,8 @@ from mrskew.planning.estimate import Estimate
 from mrskew.planning.partition_map import PartitionMap, Split
 from mrskew.planning.planner import Plan
 from mrskew.task import buffer, rows, sorting
-from mrskew.task.routing import fingerprint
+from mrskew.task.routing import Router, fingerprint
+from mrskew.task.wire import codec_for
 
 from .support import in_process
 
@@ -191,3 +193,20 @@ def test_no_plan_changes_a_result(kind, partition_map, pairs, sort_values, limit
         options = ["--plan", f"{directory}/plan", "-D", "mapreduce.job.maps=3"]
         lines = output_of(SkewJob, members | {"SORT_VALUES": sort_values}, pairs, *options)
     assert sorted(list(map(json.loads, line.split(b"\t"))) for line in lines) == expected
+
+
+@given(st.permutations("abcdefgh"))
+def test_a_map_sends_the_same_blocks_in_whatever_order_its_keys_first_come(keys):
+    splits = {f'"{key}"': Split(((0, 1), (1, 1))) for key in "abcdef"}
+    codec = codec_for(protocol.JSONProtocol().read, protocol.JSONProtocol().write)
+
+    def sent(keys):
+        blocks = []
+        shuffle = SimpleNamespace(send=lambda *block: blocks.append(block))
+        context = SimpleNamespace(number=0, shuffle=shuffle)
+        router = Router(PartitionMap(2, (0, 1), splits=splits), codec, context, by_values=False)
+        router.route({key: [1, 2, 3] for key in keys})
+        return blocks
+
+    assert [reducer for reducer, _ in sent(keys)] == [0, 1]
+    assert sent(keys) == sent(sorted(keys))

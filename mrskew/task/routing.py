@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, repeat
 from numbers import Number
+from operator import itemgetter
 from typing import Any
 from zlib import crc32
 
@@ -58,14 +59,18 @@ class Router:
         row_keys = self._codec.row_keys(keys, texts)
         places = self.places(texts) if self.partition_map.reducers > 1 else repeat(0)
         fields: dict[int, list[Any]] = defaultdict(list)  # of one row after another
+        split = []
         for place, row_key, values, key in zip(places, row_keys, groups.values(), keys):
             if place >= 0:
                 fields[place] += row_key, values
             else:
-                for reducer, share in self._divide(key, *as_lists([values])):
-                    fields[reducer] += row_key, share
+                split.append((row_key, key, values))
+        # In order, so that a mapper that goes through a set divides its keys alike when it is run again.
+        for row_key, key, values in sorted(split, key=itemgetter(0)):
+            for reducer, share in self._divide(key, *as_lists([values])):
+                fields[reducer] += row_key, share
         groups.clear()
-        return ((reducer, (its[::2], its[1::2])) for reducer, its in fields.items())
+        return ((reducer, (its[::2], its[1::2])) for reducer, its in sorted(fields.items()))
 
     def _divide(self, key: Key, values: list[Any]) -> Iterable[tuple[int, list[Any]]]:
         if self.partition_map.deals:
