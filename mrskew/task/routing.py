@@ -52,15 +52,18 @@ class Router:
             return map(self._named.get, texts, map(bisect_right, repeat(self._bounds), texts))
         return places_of(texts, self.partition_map.slots, self._named)
 
-    def _by_reducer(self, groups: Groups) -> Iterator[tuple[int, Rows]]:
+    def _by_reducer(self, groups: Groups) -> Iterable[tuple[int, Rows]]:
         # Until they are sorted, the keys are read in the order in which they lie in memory.
         keys = list(groups)
         texts = self._codec.key_texts(keys)
         row_keys = self._codec.row_keys(keys, texts)
-        places = self.places(texts) if self.partition_map.reducers > 1 else repeat(0)
+        if self.partition_map.reducers == 1:
+            column = list(groups.values())
+            groups.clear()
+            return [(0, (row_keys, column))]
         fields: dict[int, list[Any]] = defaultdict(list)  # of one row after another
         split = []
-        for place, row_key, values, key in zip(places, row_keys, groups.values(), keys):
+        for place, row_key, values, key in zip(self.places(texts), row_keys, groups.values(), keys):
             if place >= 0:
                 fields[place] += row_key, values
             else:
