@@ -139,7 +139,6 @@ def outcome_of_ctrl_c(hadoop, job, *options):
     with launched(hadoop, command) as launcher:
         submitted = (re.search(r"Submitted application (\w+)", line) for line in launcher.stderr)
         application = next(filter(None, submitted))[1]
-        next(line for line in launcher.stderr if re.search("Running job|Application report", line))
         press_ctrl_c(launcher)
         assert launcher.stderr.read().endswith("mrskew: interrupted\n")
     assert hadoop.listing() == ["in", "temp"]
